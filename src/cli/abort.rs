@@ -1,0 +1,123 @@
+//! `abort`, from the cluster alone.
+
+use super::apply::identity;
+use super::args::{Abort, Format, Global};
+use super::exit::{Exit, Fatal};
+use super::interrupts::Interrupts;
+use super::question::Question;
+use super::{place, status};
+use crate::cluster::{Cluster, Live, briefly};
+use crate::plan::PlanId;
+use crate::report::ending::Closing;
+use crate::report::{Manner, Reporter, terminal};
+use crate::runner::{self, RunError, Session};
+use crate::text::{counted, harmless, some_of};
+use std::rc::Rc;
+
+/// What an abort would take back.
+struct Holdings {
+    plan: PlanId,
+    has_state: bool,
+    nodes: Vec<String>,
+    jobs: usize,
+}
+
+pub async fn run(args: &Abort, global: &Global) -> Result<Exit, Fatal> {
+    let manner = Manner {
+        json: args.output == Format::Json,
+        quiet: global.quiet,
+        verbose: global.verbose > 0,
+        ..Manner::default()
+    };
+    let reporter = Rc::new(Reporter::new(manner));
+    let started = std::time::Instant::now();
+    let result = take_back(args, global, &reporter).await;
+    reporter.summarise(&Closing {
+        ending: None,
+        exit_code: result.as_ref().map_or_else(|fatal| fatal.exit, |exit| *exit).code(),
+        error: result.as_ref().err().map(|fatal| fatal.message.clone()),
+        took: started.elapsed(),
+        simulated: false,
+        again: String::new(),
+        connection: String::new(),
+    });
+    result
+}
+
+async fn take_back(args: &Abort, global: &Global, reporter: &Rc<Reporter>) -> Result<Exit, Fatal> {
+    let say = |text: String| if args.output == Format::Json { terminal::err(&text) } else { _ = terminal::out(&text) };
+    let question = Question::unless(args.yes)?;
+    let mut interrupts = Interrupts::listen()?;
+    let (cluster, name) = interrupts.before_start(place::connect(&global.connection)).await?;
+    let Holdings { plan, has_state, nodes, jobs } =
+        interrupts.before_start(holdings(&cluster, &name.text, args, global)).await?;
+    if !has_state && nodes.is_empty() && jobs == 0 {
+        say(format!(
+            "Plan {plan} holds nothing in {}. `nodeturn status` lists the plans that do.",
+            harmless(&name.text)
+        ));
+        return Ok(Exit::Done);
+    }
+    let names = if nodes.is_empty() { String::new() } else { format!(" ({})", harmless(&some_of(&nodes, 10))) };
+    let what =
+        format!("delete {} and its state, and hand back {}{names}", counted(jobs, "Job"), counted(nodes.len(), "node"));
+    say(terminal::wrapped(
+        &format!("Aborting plan {plan} will {what}. A running upgrade is stopped where it is, and done labels stay."),
+        0,
+    ));
+    if let Some(question) = question {
+        interrupts.before_start(question.ask(format!("Abort it on {}?", name.text))).await?;
+    }
+    let session = Session::new(cluster, identity(), interrupts.halts(), reporter.clone());
+    let run =
+        runner::Abort { plan, force: args.force, lock_timeout: args.lock_timeout, node_timeout: args.node_timeout };
+    match (interrupts.supervise(reporter, None, false, runner::abort(&session, &run)).await, interrupts.first.get()) {
+        (Some(Ok(left)), _) if left.is_empty() => say(terminal::green(&format!("Plan {} is aborted.", run.plan))),
+        (Some(Ok(left)), _) => {
+            let remedy = "The rest is freed. Bring the node back or delete it, then run the command again.";
+            return Err(Fatal::new(
+                Exit::NodesLeft,
+                format!("not all could be taken back: {}", some_of(left, 5)),
+                remedy,
+            ));
+        }
+        (Some(Err(error)), None) => return Err(Fatal::of_run(error, &name.text)),
+        (_, interrupted) => {
+            return Err(Fatal::new(
+                interrupted.unwrap_or(Exit::NodesLeft),
+                "the abort was interrupted",
+                "Run the command again to finish it.",
+            ));
+        }
+    }
+    Ok(Exit::Done)
+}
+
+async fn holdings(cluster: &Live, cluster_name: &str, args: &Abort, global: &Global) -> Result<Holdings, Fatal> {
+    let fatal = |error| Fatal::of_run(error, cluster_name);
+    let mut states = status::recorded(cluster, global, Some(&args.plan)).await.map_err(fatal)?;
+    if states.len() > 1 {
+        let message = format!(
+            "there is more than one plan of this name: {}",
+            some_of(states.iter().map(|stored| &stored.plan), 5)
+        );
+        return Err(Fatal::new(Exit::Usage, message, "Name the namespace with -n."));
+    }
+    let default = PlanId { namespace: global.connection.namespace_or_default().to_owned(), name: args.plan.clone() };
+    let (plan, state) = states.pop().map_or((default, None), |stored| (stored.plan, Some(stored.state)));
+    let state = state.transpose().map_err(|fault| fatal(RunError::State { plan: plan.clone(), fault }))?;
+    let read = tokio::try_join!(
+        briefly(async || cluster.nodes().await),
+        briefly(async || cluster.jobs(&plan.namespace).await)
+    );
+    let (nodes, jobs) = read.map_err(|error| fatal(RunError::while_trying("read the cluster")(error)))?;
+    let mark = plan.to_string();
+    let is_listed = |node: &str| state.as_ref().is_some_and(|state| state.applying.contains(node));
+    let held = nodes.iter().filter(|node| is_listed(&node.name) || node.cordon_mark() == Some(&mark));
+    Ok(Holdings {
+        nodes: held.map(|node| node.name.to_string()).collect(),
+        jobs: jobs.iter().filter(|job| job.belongs_to(&plan.namespace, &plan.name)).count(),
+        has_state: state.is_some(),
+        plan,
+    })
+}

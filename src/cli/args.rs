@@ -1,0 +1,224 @@
+//! The commands. The doc comments here and in `flags` are the text of `--help`.
+
+use super::flags::{ArtifactFlags, Connection, Files, JobFlags, Rollout, Selection, Simulation};
+use crate::plan::duration;
+use crate::report::terminal::Colour;
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use std::time::Duration;
+
+/// Takes Kubernetes nodes through an upgrade, each in its turn.
+///
+/// It reads the Plan files of system-upgrade-controller unchanged, and needs nothing installed in the cluster.
+#[derive(Debug, Parser)]
+#[command(
+    name = "nodeturn",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:
+  nodeturn apply -f plans/k3s.yaml --simulate   Watch a rollout, with no cluster
+  nodeturn preview -f plans/k3s.yaml            See what would happen to yours
+  nodeturn apply -f plans/k3s.yaml              Do it"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Debug, Args)]
+pub struct Global {
+    #[command(flatten)]
+    pub connection: Connection,
+    /// When to use colour; `auto` honours NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Display")]
+    pub color: Colour,
+    /// Show only failures, the result and a sign of life
+    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Display")]
+    pub quiet: bool,
+    /// Show every node in the preview, and every phase and wait of a run
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Display")]
+    pub verbose: u8,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Show the preview, ask, then roll out; run it again to resume
+    #[command(after_help = "Examples:
+  nodeturn apply -f plans/k3s.yaml --to v1.34.3+k3s1
+  nodeturn apply -f plans/os-packages.yaml --canary 1 --concurrency 25% --follow
+  nodeturn apply -f plan.yaml --yes --timeout 2h --junit report.xml")]
+    Apply(Box<Apply>),
+    /// Say what apply would do and what would stop it; writes nothing
+    #[command(after_help = "Examples:
+  nodeturn preview -f plans/k3s.yaml
+  nodeturn preview -f plan.yaml -o markdown --detailed-exitcode
+  kubectl get nodes,pods,pdb,ds -A -o json > saved.json
+  nodeturn preview -f plan.yaml --simulate=saved.json")]
+    Preview(Box<Preview>),
+    /// Check plan files; needs no cluster and no network
+    #[command(after_help = "Examples:
+  nodeturn validate -f plans/
+  helm template chart | nodeturn validate -f -")]
+    Validate(Validate),
+    /// Print the Jobs for one node, as JSON that kubectl accepts
+    #[command(after_help = "Examples:
+  nodeturn render -f plans/k3s.yaml --plan k3s-agent --node worker-1")]
+    Render(Render),
+    /// Show progress, applying nodes, failures and who holds the lock; needs no file
+    #[command(after_help = "Examples:
+  nodeturn status
+  nodeturn status k3s-agent -o json")]
+    Status(Status),
+    /// Take back all that a stopped or failed rollout holds: its Jobs, cordons and state
+    #[command(after_help = "Examples:
+  nodeturn abort k3s-agent
+  nodeturn abort k3s-agent --force --yes")]
+    Abort(Abort),
+    /// Print the least RBAC that the plans need, as JSON that kubectl accepts
+    #[command(after_help = "Examples:
+  nodeturn rbac -f plans/k3s.yaml --user deploy | kubectl apply -f -
+  nodeturn rbac -f plans/ --service-account ci:previews --read-only")]
+    Rbac(Rbac),
+    /// Print a completion script for a shell
+    #[command(after_help = "Examples:
+  nodeturn completions bash > ~/.local/share/bash-completion/completions/nodeturn
+  nodeturn completions fish > ~/.config/fish/completions/nodeturn.fish")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum PreviewFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Debug, Args)]
+pub struct Preview {
+    /// Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: PreviewFormat,
+    /// List every node and finding, however many there are
+    #[arg(long)]
+    pub all_nodes: bool,
+    /// Exit with 10, not 0, from a preview that has work to do
+    #[arg(long)]
+    pub detailed_exitcode: bool,
+    #[command(flatten)]
+    pub files: Files,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub rollout: Rollout,
+    #[command(flatten)]
+    pub job: JobFlags,
+    #[command(flatten)]
+    pub simulation: Simulation,
+}
+
+#[derive(Debug, Args)]
+pub struct Apply {
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// The same as `preview`
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Stream the Jobs' logs, each line prefixed by its node
+    #[arg(long)]
+    pub follow: bool,
+    #[command(flatten)]
+    pub preview: Preview,
+    #[command(flatten)]
+    pub artifacts: ArtifactFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct Validate {
+    /// Format of the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: Format,
+    #[command(flatten)]
+    pub files: Files,
+}
+
+#[derive(Debug, Args)]
+pub struct Render {
+    /// The node that the Jobs are for
+    #[arg(long, value_name = "NAME")]
+    pub node: String,
+    /// Either gives JSON, which kubectl cannot misread
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: Format,
+    #[command(flatten)]
+    pub files: Files,
+    #[command(flatten)]
+    pub job: JobFlags,
+    #[command(flatten)]
+    pub simulation: Simulation,
+}
+
+#[derive(Debug, Args)]
+pub struct Status {
+    /// One plan; without it, all
+    #[arg(value_parser = plan_name)]
+    pub plan: Option<String>,
+    /// Format of the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: Format,
+}
+
+#[derive(Debug, Args)]
+pub struct Abort {
+    /// The plan's name
+    #[arg(value_parser = plan_name)]
+    pub plan: String,
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Take the lock from a live run, which then exits with 4
+    #[arg(long)]
+    pub force: bool,
+    /// How long to wait for a lock holder that is alive
+    #[arg(long, value_name = "DURATION", default_value = "0", value_parser = duration::parse)]
+    pub lock_timeout: Duration,
+    /// How long to wait for a pod to stop on a node that is up
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration::parse)]
+    pub node_timeout: Duration,
+    /// Format of the result; JSON is one event a line
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: Format,
+}
+
+#[derive(Debug, Args)]
+#[command(group(ArgGroup::new("subject").required(true).args(["user", "service_account"])))]
+pub struct Rbac {
+    /// Bind the rights to this user
+    #[arg(long, value_name = "NAME")]
+    pub user: Option<String>,
+    /// Bind them to this account; without a namespace, it is the first plan's
+    #[arg(long, value_name = "[NAMESPACE:]NAME")]
+    pub service_account: Option<String>,
+    /// Only what preview and status need
+    #[arg(long)]
+    pub read_only: bool,
+    /// Either gives JSON, which kubectl cannot misread
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: Format,
+    #[command(flatten)]
+    pub files: Files,
+}
+
+fn plan_name(name: &str) -> Result<String, &'static str> {
+    let is_valid = crate::objects::names::is_dns_subdomain(name) && !name.ends_with(".yaml") && !name.ends_with(".yml");
+    is_valid.then(|| name.to_owned()).ok_or("give the plan's name, as `nodeturn status` shows it")
+}

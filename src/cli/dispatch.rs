@@ -1,0 +1,69 @@
+//! From the process's arguments to a command, on the runtime that it needs.
+
+use super::args::{Cli, Command};
+use super::exit::{Exit, Fatal};
+use super::{abort, apply, preview, rbac, render, status, validate};
+use crate::report::terminal;
+use clap::{CommandFactory, FromArgMatches};
+use color_eyre::eyre::{Result, WrapErr};
+use std::process::ExitCode;
+
+pub fn main() -> ExitCode {
+    let cli = parse();
+    terminal::set_colour(cli.global.color);
+    let exit = run(&cli).unwrap_or_else(|report| {
+        // Not the report's own display, which RUST_BACKTRACE would turn into a backtrace.
+        let fatal = report.downcast::<Fatal>().unwrap_or_else(|other| {
+            Fatal::new(Exit::Usage, format!("{other:#}"), "Check this machine's limits on files and memory.")
+        });
+        fatal.print();
+        fatal.exit
+    });
+    ExitCode::from(exit.code())
+}
+
+/// How the user calls us: as a kubectl plugin, or by our own name.
+pub fn program_name() -> &'static str {
+    let called = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    if called.file_name().is_some_and(|name| name == "kubectl-nodeturn") { "kubectl nodeturn" } else { "nodeturn" }
+}
+
+fn parse() -> Cli {
+    let matches = Cli::command().bin_name(program_name()).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+fn run(cli: &Cli) -> Result<Exit> {
+    let crash = "nodeturn has a bug; please report this. A rollout resumes when the command is run again.";
+    color_eyre::config::HookBuilder::blank().panic_section(crash).install()?;
+    let simulation = match &cli.command {
+        Command::Apply(args) => Some(&args.preview.simulation),
+        Command::Preview(args) => Some(&args.simulation),
+        _ => None,
+    };
+    let is_virtual = simulation.is_some_and(|simulation| simulation.simulate.is_some());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().start_paused(is_virtual).build();
+    let runtime = runtime.wrap_err("the runtime could not be started")?;
+    let exit = tokio::task::LocalSet::new().block_on(&runtime, command(cli));
+    // A question that nobody answered still has its thread.
+    runtime.shutdown_background();
+    Ok(exit?)
+}
+
+async fn command(Cli { command, global }: &Cli) -> Result<Exit, Fatal> {
+    match command {
+        Command::Apply(args) if args.dry_run => preview::run(&args.preview, global).await,
+        Command::Apply(args) => apply::run(args, global).await,
+        Command::Preview(args) => preview::run(args, global).await,
+        Command::Validate(args) => validate::run(args, global),
+        Command::Render(args) => render::run(args, global).await,
+        Command::Status(args) => status::run(args, global).await,
+        Command::Abort(args) => abort::run(args, global).await,
+        Command::Rbac(args) => rbac::run(args, global),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "nodeturn", &mut script);
+            Ok(Exit::Done.if_written(terminal::out(String::from_utf8_lossy(&script).trim_end())))
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The command line: arguments, one file for each command, and exit codes.
+
+mod abort;
+mod apply;
+mod args;
+mod dispatch;
+mod exit;
+mod flags;
+mod interrupts;
+mod place;
+mod preview;
+mod question;
+mod rbac;
+mod render;
+mod status;
+mod validate;
+
+pub use dispatch::main;

@@ -1,0 +1,91 @@
+//! `preview`, whose first half `apply` shares.
+
+use super::args::{Global, Preview, PreviewFormat};
+use super::exit::{Exit, Fatal};
+use super::place::{self, Place, on_cluster};
+use super::validate;
+use crate::job::PullPolicy;
+use crate::plan::{Bundle, Settings};
+use crate::preflight::{Check, Wishes};
+use crate::report::preview::{ClusterName, View};
+use crate::report::{preview_json, preview_markdown, terminal};
+use crate::rollout::{Limits, Scope, Waivers};
+use crate::runner::{self, Prepared, Request};
+
+pub async fn run(args: &Preview, global: &Global) -> Result<Exit, Fatal> {
+    let bundle = load(args, global)?;
+    if args.output == PreviewFormat::Json && !bundle.is_valid() {
+        validate::print_json(&bundle);
+    }
+    let request = request(args, validate::accept(bundle, global)?);
+    let (_, cluster, prepared) = look(args, global, &request).await?;
+    let view = view(args, global, &cluster, &prepared);
+    let written = match args.output {
+        PreviewFormat::Text => terminal::out(&view.text()),
+        PreviewFormat::Json => terminal::out_json(&preview_json::document(&view)),
+        PreviewFormat::Markdown => terminal::out(&preview_markdown::document(&view)),
+    };
+    Ok(match &prepared.preview {
+        preview if preview.is_refused() => Exit::Refused,
+        preview if preview.has_work() && args.detailed_exitcode => Exit::WorkToDo,
+        _ => Exit::Done.if_written(written),
+    })
+}
+
+pub fn load(args: &Preview, global: &Global) -> Result<Bundle, Fatal> {
+    let selection = &args.selection;
+    let settings = Settings {
+        concurrency: selection.concurrency,
+        canary: selection.canary,
+        group_by: selection.group_by.clone(),
+        max_failures: selection.max_failures,
+        expect: args.rollout.expect,
+        after: Vec::new(),
+    };
+    args.files.load(&global.connection, settings)
+}
+
+pub fn request(args: &Preview, bundle: Bundle) -> Request {
+    let Preview { selection, rollout, .. } = args;
+    let allows = |check| rollout.allow.contains(&check);
+    let limits = Limits {
+        grace: rollout.grace,
+        settle: rollout.settle,
+        node_timeout: rollout.node_timeout,
+        wait_for_window: rollout.wait_for_window,
+        before_node_hook: rollout.before_node.is_some(),
+        check_hook: rollout.check.is_some(),
+        follow_logs: false,
+        always_pull: args.job.image_pull_policy == Some(PullPolicy::Always),
+        waivers: Waivers {
+            quorum: allows(Check::Quorum),
+            order: allows(Check::Order),
+            downgrade: allows(Check::Downgrade),
+            skip_minor: allows(Check::SkipMinor),
+        },
+    };
+    let scope =
+        Scope { only: selection.only.iter().cloned().collect(), skip: selection.skip.iter().cloned().collect() };
+    let wishes = Wishes {
+        limits,
+        scope,
+        rerun: selection.rerun,
+        allow: rollout.allow.iter().copied().collect(),
+        will_apply: false,
+    };
+    // In a pod the downward API can say it; on a node itself, the host's name does.
+    let own_node =
+        std::env::var("NODE_NAME").ok().or_else(|| Some(gethostname::gethostname().to_str()?.to_lowercase()));
+    Request { plans: bundle.plans, companions: bundle.companions, options: args.job.options(), wishes, own_node }
+}
+
+pub async fn look(args: &Preview, global: &Global, request: &Request) -> Result<(Place, ClusterName, Prepared), Fatal> {
+    let (place, name) = place::open(&global.connection, &args.simulation).await?;
+    let prepared = on_cluster!(&place, cluster => runner::prepare(cluster, request).await);
+    let prepared = prepared.map_err(|error| Fatal::of_run(error, &name.text))?;
+    Ok((place, name, prepared))
+}
+
+pub fn view<'a>(args: &Preview, global: &Global, cluster: &'a ClusterName, prepared: &'a Prepared) -> View<'a> {
+    View { preview: &prepared.preview, cluster, pinned: &prepared.pinned, full: args.all_nodes || global.verbose > 0 }
+}

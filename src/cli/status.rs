@@ -1,0 +1,60 @@
+//! `status`, from the cluster alone.
+
+use super::args::{Format, Global, Status};
+use super::exit::{Exit, Fatal};
+use super::place;
+use crate::cluster::{Cluster, Found, Live, briefly, first_contact};
+use crate::plan::PlanId;
+use crate::report::status::PlanStatus;
+use crate::report::terminal;
+use crate::rollout::StoredState;
+use crate::runner::RunError;
+use crate::text::harmless;
+use serde_json::json;
+
+pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
+    let (cluster, name) = place::connect(&global.connection).await?;
+    let fatal = |error| Fatal::of_run(error, &name.text);
+    let states = recorded(&cluster, global, args.plan.as_deref()).await.map_err(fatal)?;
+    let unread = |error| fatal(RunError::while_trying("read the cluster")(error));
+    let nodes =
+        if states.is_empty() { Vec::new() } else { briefly(async || cluster.nodes().await).await.map_err(unread)? };
+    let (mut plans, mut unusable) = (Vec::new(), None);
+    for StoredState { plan, state, .. } in states {
+        let lease = briefly(async || cluster.lease(&plan.namespace).await.found()).await.map_err(unread)?;
+        match state {
+            Ok(state) => plans.push(PlanStatus::new(&plan, &state, &nodes, lease)),
+            Err(fault) => unusable = Some(fatal(RunError::State { plan, fault })),
+        }
+    }
+    let written = match args.output {
+        Format::Json => terminal::out_json(&json!({"format": 1, "cluster": name, "plans": plans})),
+        Format::Text => {
+            let mut blocks = vec![format!("{} {}", terminal::bold("Cluster:"), harmless(&name.text))];
+            blocks.extend(plans.iter().map(|plan| plan.text(cluster.now())));
+            let of_plan = args.plan.as_ref().map(|plan| format!(" of plan {plan}")).unwrap_or_default();
+            blocks
+                .extend((plans.is_empty() && unusable.is_none()).then(|| format!("No rollout{of_plan} is recorded.")));
+            terminal::out(&blocks.join("\n\n"))
+        }
+    };
+    unusable.map_or(Ok(Exit::Done.if_written(written)), Err)
+}
+
+/// The states in the namespace that `-n` names or, without it, in all that can be seen.
+pub async fn recorded(cluster: &Live, global: &Global, plan: Option<&str>) -> Result<Vec<StoredState>, RunError> {
+    let connection = &global.connection;
+    let namespace = connection.namespace_or_default();
+    let unread = || RunError::while_trying("read the cluster");
+    let mut states = first_contact(async || cluster.states(namespace).await).await.map_err(unread())?;
+    states.retain(|stored| {
+        plan.is_none_or(|plan| stored.plan.name == plan)
+            && connection.namespace.as_ref().is_none_or(|named| stored.plan.namespace == *named)
+    });
+    // One that has lost its label is still in the way of a run, and so must be found.
+    if let Some(name) = plan.filter(|_| states.is_empty()) {
+        let plan = PlanId { namespace: namespace.to_owned(), name: name.to_owned() };
+        states.extend(briefly(async || cluster.state(&plan).await.found()).await.map_err(unread())?);
+    }
+    Ok(states)
+}

@@ -1,0 +1,50 @@
+//! Asks a release channel for its version.
+
+use crate::plan::Version;
+use std::time::Duration;
+use ureq::tls::{RootCerts, TlsConfig};
+
+const TIME_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ChannelError {
+    #[error("the channel {url} cannot be reached: {cause}")]
+    Unreachable { url: String, cause: String },
+    #[error("the channel {url} gave no usable version: {cause}")]
+    Unusable { url: String, cause: String },
+}
+
+/// Blocks. The redirect is read, never followed.
+pub fn resolve(url: &str) -> Result<Version, ChannelError> {
+    let unreachable = |cause: String| ChannelError::Unreachable { url: without_credentials(url), cause };
+    let unusable = |cause: String| ChannelError::Unusable { url: without_credentials(url), cause };
+    // This makes rustls install its one compiled-in crypto provider, which ureq panics without.
+    rustls::ClientConfig::builder();
+    let agent = ureq::Agent::config_builder()
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .timeout_global(Some(TIME_LIMIT))
+        .user_agent(concat!("nodeturn/", env!("CARGO_PKG_VERSION")))
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .build()
+        .new_agent();
+    let response = agent.get(url).call().map_err(|error| match error {
+        ureq::Error::Timeout(_) => unreachable(format!("no answer within {}s", TIME_LIMIT.as_secs())),
+        other => unreachable(other.to_string().replace(url, "it")),
+    })?;
+    let location = response.headers().get(http::header::LOCATION).and_then(|value| value.to_str().ok());
+    match (response.status().as_u16(), location) {
+        (200, _) => Version::from_url(url).map_err(unusable),
+        (301 | 302 | 303 | 307 | 308, Some(location)) => Version::from_url(location).map_err(unusable),
+        (301 | 302 | 303 | 307 | 308, None) => Err(unusable("its redirect has no Location".into())),
+        _ => Err(unreachable(format!("it answered {}", response.status()))),
+    }
+}
+
+/// A URL without its user, password and query.
+pub fn without_credentials(url: &str) -> String {
+    let url = url.split(['?', '#']).next().unwrap_or_default();
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
+}

@@ -1,0 +1,10 @@
+//! A real cluster, through kube.
+
+mod calls;
+mod connect;
+mod survey;
+mod transport;
+mod watch;
+
+pub use connect::Connection;
+pub use transport::Live;

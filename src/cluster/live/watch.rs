@@ -1,0 +1,157 @@
+//! kube's watcher, with trimmed objects, complete lists and our own way of reconnecting.
+
+use super::transport::{Live, PAGE, Query, classify, from_status};
+use crate::cluster::{ApiError, Cause, Stream};
+use crate::objects::Wire;
+use crate::rollout::Change;
+use futures::StreamExt;
+use futures::stream::LocalBoxStream;
+use kube::api::{Api, ObjectMeta};
+use kube::core::DynamicResourceScope;
+use kube::runtime::watcher::{self, Event};
+use serde::{Deserialize, Deserializer};
+use std::borrow::Cow;
+use std::time::Duration;
+use tokio::time::{sleep, timeout};
+
+/// The server ends each watch after this long, so a silent one is noticed soon after.
+const WATCH_SECONDS: u32 = 30;
+/// kube's list has no time limit of its own.
+const PAGE_LIMIT: Duration = Duration::from_secs(40);
+const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug)]
+struct Watched {
+    /// Only the resource version, which the watcher resumes from.
+    meta: ObjectMeta,
+    wire: Wire,
+}
+
+impl<'de> Deserialize<'de> for Watched {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let wire = Wire::deserialize(deserializer)?;
+        Ok(Self {
+            meta: ObjectMeta {
+                resource_version: Some(wire.metadata.resource_version.clone()),
+                ..ObjectMeta::default()
+            },
+            wire,
+        })
+    }
+}
+
+impl kube::Resource for Watched {
+    type DynamicType = Query;
+    type Scope = DynamicResourceScope;
+
+    fn kind(query: &Query) -> Cow<'_, str> {
+        query.kind.plural.into()
+    }
+
+    fn group(query: &Query) -> Cow<'_, str> {
+        query.kind.group.into()
+    }
+
+    fn version(_: &Query) -> Cow<'_, str> {
+        "v1".into()
+    }
+
+    fn plural(query: &Query) -> Cow<'_, str> {
+        query.kind.plural.into()
+    }
+
+    fn url_path(query: &Query, _: Option<&str>) -> String {
+        query.kind.path(&query.namespace)
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.meta
+    }
+}
+
+struct Watch<T> {
+    live: Live,
+    query: Query,
+    /// The namespace to fall back to if the query is forbidden.
+    narrower: Option<String>,
+    events: Option<LocalBoxStream<'static, watcher::Result<Event<Watched>>>>,
+    /// A list under way. Nothing is decided on a part of one.
+    listing: Option<Vec<T>>,
+    pause: Duration,
+}
+
+impl Live {
+    pub(super) fn changes<T: From<Wire> + 'static>(&self, query: Query) -> Stream<Change<T>> {
+        self.open_watch(query, None)
+    }
+
+    /// In all namespaces or, if that is forbidden, in the query's own.
+    pub(super) fn changes_widely<T: From<Wire> + 'static>(&self, query: Query) -> Stream<Change<T>> {
+        self.open_watch(Query { namespace: String::new(), ..query.clone() }, Some(query.namespace))
+    }
+
+    fn open_watch<T: From<Wire> + 'static>(&self, query: Query, narrower: Option<String>) -> Stream<Change<T>> {
+        let watch = Watch { live: self.clone(), query, narrower, events: None, listing: None, pause: Duration::ZERO };
+        futures::stream::unfold(watch, async |mut watch| Some((watch.next().await, watch))).boxed_local()
+    }
+}
+
+impl<T: From<Wire>> Watch<T> {
+    async fn next(&mut self) -> Result<Change<T>, ApiError> {
+        loop {
+            if !self.pause.is_zero() {
+                sleep(std::mem::take(&mut self.pause)).await;
+            }
+            let events = self.events.get_or_insert_with(|| {
+                let config = watcher::Config {
+                    label_selector: Some(self.query.labels.clone()).filter(|labels| !labels.is_empty()),
+                    field_selector: Some(self.query.fields.clone()).filter(|fields| !fields.is_empty()),
+                    timeout: Some(WATCH_SECONDS),
+                    page_size: Some(PAGE),
+                    ..watcher::Config::default()
+                };
+                watcher::watcher(Api::<Watched>::all_with(self.live.client(), &self.query), config).boxed_local()
+            });
+            // A quiet watch may rightly say nothing, so a connection that hangs is bounded generously.
+            let limit = if self.listing.is_some() { PAGE_LIMIT } else { PAGE_LIMIT * 8 };
+            let Ok(Some(event)) = timeout(limit, events.next()).await else {
+                self.events = None;
+                continue;
+            };
+            match event {
+                Ok(Event::Init) => self.listing = Some(Vec::new()),
+                Ok(Event::InitApply(object)) => self.listing.get_or_insert_default().push(object.wire.into()),
+                Ok(Event::InitDone) => return Ok(Change::Listed(self.listing.take().unwrap_or_default())),
+                Ok(Event::Apply(object)) => return Ok(Change::Applied(object.wire.into())),
+                Ok(Event::Delete(object)) => return Ok(Change::Deleted(object.wire.into())),
+                Err(error) => self.recover(error).await?,
+            }
+        }
+    }
+
+    /// Starts over with a list: kube would keep old credentials, and retry a version that is gone.
+    async fn recover(&mut self, error: watcher::Error) -> Result<(), ApiError> {
+        self.events = None;
+        let error = match error {
+            watcher::Error::WatchError(status) if status.code == 410 => return Ok(()),
+            watcher::Error::WatchError(status) => from_status(&status),
+            watcher::Error::InitialListFailed(error)
+            | watcher::Error::WatchStartFailed(error)
+            | watcher::Error::WatchFailed(error) => classify(error),
+            other => ApiError::new(Cause::Unavailable, other.to_string()),
+        };
+        if let Some(namespace) = self.narrower.take_if(|_| error.cause == Cause::Forbidden) {
+            self.query.namespace = namespace;
+            return Ok(());
+        }
+        if error.cause == Cause::Unauthorized {
+            self.live.renew_credentials().await;
+        }
+        self.pause = error.retry_after.unwrap_or(RECONNECT_PAUSE);
+        Err(error)
+    }
+}

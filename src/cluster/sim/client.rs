@@ -1,0 +1,355 @@
+//! The seam's methods on the model, with the API server's preconditions.
+
+use super::model::{Model, Run};
+use super::network::{Calm, Deed, Network};
+use crate::cluster::{Announcement, ApiError, Cause, Cluster, Lease, PodQuery, Removal, Stream};
+use crate::drain::DaemonSets;
+use crate::job::{JobOptions, JobOrder};
+use crate::objects::{Job, Name, Node, NodePatch, Pod, PodPhase, Step, keys};
+use crate::plan::{Companion, CompanionKind, Expect, PlanId, SecretContent, Target};
+use crate::preflight::{Inquiry, Namespace, Presence, Snapshot};
+use crate::rollout::{Feed, Observation, State, StoredState};
+use futures::StreamExt;
+use futures::channel::{mpsc, oneshot};
+use jiff::Timestamp;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+use tokio::time::{Instant, sleep, sleep_until};
+
+type Result<T> = std::result::Result<T, ApiError>;
+
+const PREPARE_TIME: Duration = Duration::from_secs(4);
+const UNKNOWN: &str = "a simulation cannot tell";
+
+#[derive(Clone)]
+pub struct Simulated {
+    pub model: Rc<RefCell<Model>>,
+    pub network: Rc<dyn Network>,
+}
+
+fn found<T>(object: Option<T>) -> Result<T> {
+    object.ok_or_else(|| ApiError::new(Cause::NotFound, "not found"))
+}
+
+fn unchanged(current: &str, expected: &str) -> Result<()> {
+    if current == expected { Ok(()) } else { Err(ApiError::new(Cause::Conflict, "the object has been modified")) }
+}
+
+/// A create has no `expected` revision; a swap has.
+fn swappable(current: Option<&Name>, expected: Option<&str>) -> Result<()> {
+    match (current, expected) {
+        (None, None) => Ok(()),
+        (Some(_), None) => Err(ApiError::new(Cause::AlreadyExists, "it exists already")),
+        (current, Some(expected)) => unchanged(found(current)?, expected),
+    }
+}
+
+impl Simulated {
+    pub fn new(model: Rc<RefCell<Model>>) -> Self {
+        Self { model, network: Rc::new(Calm) }
+    }
+
+    /// Once sent, a request takes effect even if its sender dies.
+    async fn call<T: 'static>(
+        &self,
+        request: impl FnOnce(&mut Model, &dyn Network) -> Result<T> + 'static,
+    ) -> Result<T> {
+        let passage = self.network.passage();
+        if let Some(error) = passage.refused {
+            sleep(passage.there).await;
+            return Err(error);
+        }
+        let (reply, received) = oneshot::channel();
+        let network = self.network.clone();
+        self.model.borrow().later(passage.there, move |model| drop(reply.send(request(model, &*network))));
+        let result =
+            received.await.unwrap_or_else(|_| Err(ApiError::new(Cause::Unavailable, "the simulation has ended")));
+        sleep(passage.back).await;
+        passage.reply_lost.map_or(result, Err)
+    }
+
+    async fn remove(&self, removal: &Removal, ask_budgets: bool) -> Result<()> {
+        let removal = removal.clone();
+        self.call(move |model, network| {
+            let residents = model.workloads.pods.iter().flat_map(|by_node| by_node.get(&removal.node)).flatten();
+            let mut pods = model.pods.get(&removal.name).into_iter().chain(residents);
+            let pod = found(pods.find(|pod| pod.name == removal.name && pod.namespace == removal.namespace))?.clone();
+            unchanged(&pod.uid, removal.uid.as_ref().unwrap_or(&pod.uid))?;
+            unchanged(&pod.revision, removal.revision.as_ref().unwrap_or(&pod.revision))?;
+            network.witness(model, Deed::RemovePod(&pod));
+            if !pod.labels.has(keys::CONTROLLER) {
+                return model.evict(&pod, ask_budgets);
+            }
+            model.delete_pod(&pod.name, removal.grace_period == Some(0));
+            Ok(())
+        })
+        .await
+    }
+}
+
+impl Cluster for Simulated {
+    fn now(&self) -> Timestamp {
+        self.model.borrow().now()
+    }
+
+    async fn snapshot(&self, inquiry: &Inquiry<'_>) -> Result<Snapshot> {
+        let model = self.model.borrow();
+        let mut snapshot = model.snapshot();
+        let usual = || Ok(Some(Namespace { pod_security: None, terminating: false }));
+        snapshot.namespaces.extend(inquiry.namespaces().into_iter().map(|name| (name.to_owned(), usual())));
+        for object in inquiry.objects() {
+            let presence = match (inquiry.companion(&object), object.kind) {
+                (Some(_), _) => Ok(Presence::Absent),
+                (None, CompanionKind::ServiceAccount) => Ok(Presence::Present),
+                (None, _) => Err(UNKNOWN.to_owned()),
+            };
+            snapshot.objects.insert(object, presence);
+        }
+        if model.is_saved {
+            let unknown = || "a saved snapshot cannot tell".to_owned();
+            (snapshot.denied, snapshot.peer_plans) = (Err(unknown()), Err(unknown()));
+            snapshot.refusals.extend(inquiry.targets.iter().map(|target| (target.plan.id.clone(), Err(unknown()))));
+        }
+        Ok(snapshot)
+    }
+
+    fn watch(&self, feed: &Feed, _: &PlanId) -> Stream<Observation> {
+        let (this, feed) = (self.clone(), feed.clone());
+        let next = move |events: Option<mpsc::UnboundedReceiver<(Instant, Observation)>>| {
+            let (this, feed) = (this.clone(), feed.clone());
+            async move {
+                if let Some(mut events) = events {
+                    let (at, observation) = events.next().await?;
+                    let Some(gap) = this.network.watch_gap() else {
+                        sleep_until(at + this.network.watch_lag()).await;
+                        return Some((Ok(observation), Some(events)));
+                    };
+                    sleep(gap).await;
+                }
+                let (sender, events) = mpsc::unbounded();
+                let listed = this.call(move |model, _| {
+                    let listed = model.list(&feed);
+                    model.watches.push((feed, sender));
+                    Ok(listed)
+                });
+                let listed = listed.await;
+                if listed.is_err() {
+                    sleep(Duration::from_secs(1)).await;
+                }
+                let events = listed.is_ok().then_some(events);
+                Some((listed, events))
+            }
+        };
+        futures::stream::unfold(None, next).boxed_local()
+    }
+
+    async fn lease(&self, namespace: &str) -> Result<Lease> {
+        let namespace = namespace.to_owned();
+        self.call(move |model, _| found(model.leases.get(&namespace).cloned())).await
+    }
+
+    fn watch_lease(&self, namespace: &str) -> Stream<Option<Lease>> {
+        let (sender, changes) = mpsc::unbounded();
+        let mut model = self.model.borrow_mut();
+        model.lease_watches.push((namespace.to_owned(), sender));
+        futures::stream::iter([model.leases.get(namespace).cloned()]).chain(changes).map(Ok).boxed_local()
+    }
+
+    async fn write_lease(&self, namespace: &str, holder: &str, revision: Option<&str>) -> Result<Name> {
+        let (namespace, holder, expected) = (namespace.to_owned(), holder.to_owned(), revision.map(str::to_owned));
+        self.call(move |model, _| {
+            swappable(model.leases.get(&namespace).map(|lease| &lease.revision), expected.as_deref())?;
+            let revision = model.next_revision();
+            model.set_lease(&namespace, Some(Lease { holder, revision: revision.clone(), renewed: Some(model.now()) }));
+            Ok(revision)
+        })
+        .await
+    }
+
+    async fn delete_lease(&self, namespace: &str, revision: &str) -> Result<()> {
+        let (namespace, expected) = (namespace.to_owned(), revision.to_owned());
+        self.call(move |model, _| {
+            unchanged(&found(model.leases.get(&namespace))?.revision, &expected)?;
+            model.set_lease(&namespace, None);
+            Ok(())
+        })
+        .await
+    }
+
+    async fn state(&self, plan: &PlanId) -> Result<StoredState> {
+        let plan = plan.clone();
+        self.call(move |model, _| found(model.states.get(&plan).cloned())).await
+    }
+
+    async fn states(&self, _: &str) -> Result<Vec<StoredState>> {
+        self.call(|model, _| Ok(model.states.values().cloned().collect())).await
+    }
+
+    async fn write_state(&self, plan: &PlanId, state: &State, revision: Option<&str>) -> Result<Name> {
+        let (plan, state, expected) = (plan.clone(), state.clone(), revision.map(str::to_owned));
+        self.call(move |model, network| {
+            swappable(model.states.get(&plan).map(|stored| &stored.revision), expected.as_deref())?;
+            network.witness(model, Deed::WriteState(&state));
+            let revision = model.next_revision();
+            model.states.insert(plan.clone(), StoredState { plan, revision: revision.clone(), state: Ok(state) });
+            Ok(revision)
+        })
+        .await
+    }
+
+    async fn delete_state(&self, plan: &PlanId, revision: &str) -> Result<()> {
+        let (plan, expected) = (plan.clone(), revision.to_owned());
+        self.call(move |model, network| {
+            unchanged(&found(model.states.get(&plan))?.revision, &expected)?;
+            network.witness(model, Deed::WriteState(&State::default()));
+            model.states.remove(&plan);
+            Ok(())
+        })
+        .await
+    }
+
+    async fn nodes(&self) -> Result<Vec<Node>> {
+        self.call(|model, _| Ok(model.nodes.values().map(|node| Node::clone(node)).collect())).await
+    }
+
+    async fn node(&self, name: &str) -> Result<Node> {
+        let name = Name::from(name);
+        self.call(move |model, _| found(model.nodes.get(&name).map(|node| Node::clone(node)))).await
+    }
+
+    async fn patch_node(&self, patch: &NodePatch) -> Result<Node> {
+        let patch = patch.clone();
+        self.call(move |model, network| {
+            unchanged(&found(model.nodes.get(&patch.node))?.revision, &patch.revision)?;
+            network.witness(model, Deed::PatchNode(&patch));
+            found(model.change_node(&patch.node, |node| node.apply(&patch)))
+        })
+        .await
+    }
+
+    async fn announce(&self, _: &Announcement) -> Result<()> {
+        Ok(())
+    }
+
+    async fn jobs(&self, _: &str) -> Result<Vec<Job>> {
+        self.call(|model, _| Ok(model.jobs.values().map(|run| run.job.clone()).collect())).await
+    }
+
+    async fn job(&self, _: &str, name: &str) -> Result<Job> {
+        let name = Name::from(name);
+        self.call(move |model, _| found(model.jobs.get(&name).map(|run| run.job.clone()))).await
+    }
+
+    async fn create_job(&self, target: &Target, order: &JobOrder, options: JobOptions) -> Result<Job> {
+        let (plan, order) = (&target.plan, order.clone());
+        let job = Job {
+            namespace: plan.id.namespace.as_str().into(),
+            name: order.name.clone(),
+            controller: keys::US.into(),
+            plan: plan.id.name.as_str().into(),
+            hash: target.hash.as_str().into(),
+            node: order.node.clone(),
+            step: order.step,
+            ..Job::default()
+        };
+        let installs = plan.upgrades_kubernetes().then(|| target.version.to_string());
+        let run = Run {
+            job,
+            takes: (order.step == Step::Prepare).then_some(PREPARE_TIME),
+            retries_left: options.retries,
+            installs,
+            reboots: plan.settings.expect == Some(Expect::Reboot),
+        };
+        self.call(move |model, network| {
+            swappable(model.jobs.get(&order.name).map(|run| &run.job.revision), None)?;
+            network.witness(model, Deed::CreateJob(&order));
+            Ok(model.add_job(run))
+        })
+        .await
+    }
+
+    async fn delete_job(&self, job: &Job) -> Result<()> {
+        let job = job.clone();
+        self.call(move |model, network| {
+            unchanged(&found(model.jobs.get(&job.name))?.job.revision, &job.revision)?;
+            network.witness(model, Deed::DeleteJob(&job));
+            model.delete_job(&job.name);
+            Ok(())
+        })
+        .await
+    }
+
+    async fn set_ttl(&self, _: &str, job: &str, _: &str, ttl: Duration) -> Result<()> {
+        let name = Name::from(job);
+        self.call(move |model, _| {
+            found(model.change_job(&name, |run| run.job.has_ttl = true))?;
+            model.later(ttl, move |model| model.delete_job(&name));
+            Ok(())
+        })
+        .await
+    }
+
+    async fn pods(&self, query: PodQuery<'_>) -> Result<Vec<Pod>> {
+        let (of_job, name) = match query {
+            PodQuery::OfJob { job, .. } => (true, Name::from(job)),
+            PodQuery::OnNode(node) => (false, Name::from(node)),
+        };
+        self.call(move |model, _| {
+            Ok(if of_job { model.pods_of(&name).cloned().collect() } else { model.residents(&name).to_vec() })
+        })
+        .await
+    }
+
+    async fn create_probe(&self, target: &Target, order: &JobOrder, _: JobOptions) -> Result<()> {
+        let id = &target.plan.id;
+        let labels = [(keys::CONTROLLER, keys::US), (keys::PROBE, &id.name)].into_iter().collect();
+        let pod = Pod {
+            namespace: id.namespace.as_str().into(),
+            name: order.name.clone(),
+            node: order.node.clone(),
+            labels,
+            ..Pod::default()
+        };
+        self.call(move |model, _| {
+            swappable(model.pods.get(&pod.name).map(|pod| &pod.revision), None)?;
+            model.add_probe(pod);
+            Ok(())
+        })
+        .await
+    }
+
+    async fn delete_pod(&self, pod: &Removal) -> Result<()> {
+        self.remove(pod, false).await
+    }
+
+    async fn evict(&self, pod: &Removal) -> Result<()> {
+        self.remove(pod, true).await
+    }
+
+    async fn daemon_sets(&self) -> Result<DaemonSets> {
+        self.call(|model, _| Ok(model.workloads.known_daemon_sets())).await
+    }
+
+    fn log(&self, _: &str, pod: &str, _: Option<usize>) -> Stream<String> {
+        let model = self.model.borrow();
+        let lines = model.pods.get(pod).into_iter().flat_map(|pod| {
+            let failure =
+                (pod.phase == PodPhase::Failed).then(|| "[simulated] failing, as --simulate-failure asks".to_owned());
+            [format!("[simulated] running on {}", pod.node)].into_iter().chain(failure)
+        });
+        futures::stream::iter(lines.map(Ok).collect::<Vec<_>>()).boxed_local()
+    }
+
+    async fn secret(&self, _: &str, _: &str) -> Result<SecretContent> {
+        Err(ApiError::new(Cause::Forbidden, UNKNOWN))
+    }
+
+    async fn create_namespace(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    async fn apply(&self, _: &Companion) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,20 @@
+//! The built-in cluster model, behind `--simulate` and the seeded fault tests.
+//!
+//! `model` holds the objects and feeds the watches, `controllers` plays kubelets and controllers,
+//! and `client` is one process's way to it. Time is tokio's, which the caller has paused.
+
+mod client;
+mod controllers;
+mod model;
+mod network;
+mod sample;
+mod saved;
+
+pub use client::Simulated;
+pub use model::Model;
+#[cfg(test)]
+pub use model::{Behaviour, Run};
+#[cfg(test)]
+pub use network::{Deed, Network, Passage};
+pub use sample::sample_fleet;
+pub use saved::read_snapshot;

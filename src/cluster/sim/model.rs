@@ -1,0 +1,223 @@
+//! The model's objects, and the watches on them.
+
+use crate::cluster::Lease;
+use crate::objects::{Job, Name, Node, Pod};
+use crate::plan::PlanId;
+use crate::preflight::{Snapshot, Workloads};
+use crate::rollout::{Change, Feed, NodeLease, Observation, StoredState};
+use futures::channel::mpsc::UnboundedSender;
+use jiff::Timestamp;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// How a simulated node takes an upgrade.
+#[derive(Clone, Debug)]
+pub struct Behaviour {
+    pub job_time: Duration,
+    /// So many of its upgrade pods fail before one succeeds.
+    pub failing_pods: usize,
+    /// It goes down for this long once its Job has ended, whether or not the plan expects that.
+    pub reboot_time: Option<Duration>,
+    pub has_lease: bool,
+}
+
+impl Default for Behaviour {
+    fn default() -> Self {
+        Self { job_time: Duration::from_secs(30), failing_pods: 0, reboot_time: None, has_lease: false }
+    }
+}
+
+/// What the controllers need to know of a Job beyond its view.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub job: Job,
+    pub retries_left: u16,
+    pub installs: Option<String>,
+    pub reboots: bool,
+    /// In place of the node's own time.
+    pub takes: Option<Duration>,
+}
+
+pub struct Model {
+    this: Weak<RefCell<Self>>,
+    epoch: (Instant, Timestamp),
+    revision: u64,
+    pub nodes: BTreeMap<Name, Rc<Node>>,
+    pub behaviours: BTreeMap<Name, Behaviour>,
+    pub workloads: Workloads,
+    /// What a saved snapshot cannot tell.
+    pub(super) is_saved: bool,
+    pub jobs: BTreeMap<Name, Run>,
+    /// The pods of Jobs, and probes.
+    pub pods: BTreeMap<Name, Pod>,
+    pub states: BTreeMap<PlanId, StoredState>,
+    pub leases: BTreeMap<String, Lease>,
+    pub(super) watches: Vec<(Feed, UnboundedSender<(Instant, Observation)>)>,
+    pub(super) lease_watches: Vec<(String, UnboundedSender<Option<Lease>>)>,
+}
+
+impl Model {
+    /// It must run inside a `LocalSet`.
+    pub fn new(nodes: Vec<Node>, workloads: Workloads, now: Timestamp) -> Rc<RefCell<Self>> {
+        let fresh = |node: Node| {
+            let uid = if node.uid.is_empty() { node.name.clone() } else { node.uid.clone() };
+            (node.name.clone(), Rc::new(Node { revision: "1".into(), uid, ..node }))
+        };
+        Rc::new_cyclic(|this| {
+            RefCell::new(Self {
+                this: this.clone(),
+                epoch: (Instant::now(), now),
+                revision: 1,
+                nodes: nodes.into_iter().map(fresh).collect(),
+                behaviours: BTreeMap::new(),
+                workloads,
+                is_saved: false,
+                jobs: BTreeMap::new(),
+                pods: BTreeMap::new(),
+                states: BTreeMap::new(),
+                leases: BTreeMap::new(),
+                watches: Vec::new(),
+                lease_watches: Vec::new(),
+            })
+        })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.epoch.1.saturating_add(self.epoch.0.elapsed()).unwrap_or(self.epoch.1)
+    }
+
+    pub fn next_revision(&mut self) -> Name {
+        self.revision += 1;
+        self.revision.to_string().into()
+    }
+
+    pub fn later(&self, delay: Duration, step: impl FnOnce(&mut Self) + 'static) {
+        let this = self.this.clone();
+        tokio::task::spawn_local(async move {
+            tokio::time::sleep(delay).await;
+            if let Some(model) = this.upgrade() {
+                step(&mut model.borrow_mut());
+            }
+        });
+    }
+
+    pub fn behaviour(&self, node: &str) -> Behaviour {
+        self.behaviours.get(node).cloned().unwrap_or_default()
+    }
+
+    pub fn residents(&self, node: &str) -> &[Pod] {
+        self.workloads.pods.as_ref().ok().and_then(|pods| pods.get(node)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The feeds that a client is watching now.
+    #[cfg(test)]
+    pub fn open_watches(&self) -> impl Iterator<Item = &Feed> {
+        self.watches.iter().filter(|(_, sender)| !sender.is_closed()).map(|(feed, _)| feed)
+    }
+
+    pub(super) fn publish(&mut self, feed: &Feed, observation: impl Fn() -> Observation) {
+        self.watches.retain(|(watched, sender)| {
+            watched != feed || sender.unbounded_send((Instant::now(), observation())).is_ok()
+        });
+    }
+
+    pub(super) fn list(&self, feed: &Feed) -> Observation {
+        match feed {
+            Feed::Nodes => {
+                Observation::Node(Change::Listed(self.nodes.values().map(|node| Node::clone(node)).collect()))
+            }
+            Feed::Jobs => Observation::Job(Change::Listed(self.jobs.values().map(|run| run.job.clone()).collect())),
+            Feed::OurPods => Observation::OurPod(Change::Listed(self.pods.values().cloned().collect())),
+            Feed::NodeLeases => {
+                let nodes = self.behaviours.iter().filter(|(_, behaviour)| behaviour.has_lease);
+                Observation::NodeLease(Change::Listed(
+                    nodes.map(|(node, _)| NodeLease { node: node.clone(), renewed: None }).collect(),
+                ))
+            }
+            Feed::Budgets => Observation::Budget(Change::Listed(
+                self.workloads.budgets.iter().flat_map(|all| all.iter()).cloned().collect(),
+            )),
+            Feed::OtherStates => Observation::OtherState(Change::Listed(self.states.values().cloned().collect())),
+            Feed::PodsOn(node) => Observation::PodOn(node.clone(), Change::Listed(self.residents(node).to_vec())),
+        }
+    }
+
+    pub(super) fn snapshot(&self) -> Snapshot {
+        let mut snapshot = Snapshot::empty(self.now());
+        snapshot.nodes = self.nodes.values().cloned().collect();
+        snapshot.workloads = self.workloads.clone();
+        snapshot.jobs = Ok(self.jobs.values().map(|run| run.job.clone()).collect());
+        snapshot
+    }
+
+    pub fn change_node(&mut self, name: &str, change: impl FnOnce(&mut Node)) -> Option<Node> {
+        let revision = self.next_revision();
+        let node = Rc::make_mut(self.nodes.get_mut(name)?);
+        change(node);
+        node.revision = revision;
+        let node = node.clone();
+        self.publish(&Feed::Nodes, || Observation::Node(Change::Applied(node.clone())));
+        Some(node)
+    }
+
+    #[cfg(test)]
+    pub fn delete_node(&mut self, name: &str) {
+        if let Some(node) = self.nodes.remove(name) {
+            self.publish(&Feed::Nodes, || Observation::Node(Change::Deleted(Node::clone(&node))));
+        }
+    }
+
+    pub(super) fn change_job(&mut self, name: &str, change: impl FnOnce(&mut Run)) -> Option<Job> {
+        let revision = self.next_revision();
+        let run = self.jobs.get_mut(name)?;
+        change(run);
+        run.job.revision = revision;
+        let job = run.job.clone();
+        self.publish(&Feed::Jobs, || Observation::Job(Change::Applied(job.clone())));
+        Some(job)
+    }
+
+    pub fn remove_job(&mut self, name: &str) {
+        if let Some(run) = self.jobs.remove(name) {
+            self.publish(&Feed::Jobs, || Observation::Job(Change::Deleted(run.job.clone())));
+        }
+    }
+
+    pub(super) fn change_pod(&mut self, name: &str, change: impl FnOnce(&mut Pod)) -> Option<Pod> {
+        let revision = self.next_revision();
+        let pod = self.pods.get_mut(name)?;
+        change(pod);
+        pod.revision = revision;
+        let pod = pod.clone();
+        self.publish(&Feed::OurPods, || Observation::OurPod(Change::Applied(pod.clone())));
+        Some(pod)
+    }
+
+    pub(super) fn remove_pod(&mut self, name: &str) -> Option<Pod> {
+        let pod = self.pods.remove(name)?;
+        self.publish(&Feed::OurPods, || Observation::OurPod(Change::Deleted(pod.clone())));
+        Some(pod)
+    }
+
+    /// Adds, replaces or removes a workload's pod.
+    pub(super) fn set_resident(&mut self, pod: &Pod, exists: bool) {
+        let Ok(by_node) = &mut self.workloads.pods else { return };
+        let residents = Rc::make_mut(by_node).entry(pod.node.clone()).or_default();
+        residents.retain(|resident| resident.uid != pod.uid);
+        residents.extend(exists.then(|| pod.clone()));
+        let change = if exists { Change::Applied } else { Change::Deleted };
+        self.publish(&Feed::PodsOn(pod.node.clone()), || Observation::PodOn(pod.node.clone(), change(pod.clone())));
+    }
+
+    pub(super) fn set_lease(&mut self, namespace: &str, lease: Option<Lease>) {
+        match &lease {
+            Some(lease) => self.leases.insert(namespace.to_owned(), lease.clone()),
+            None => self.leases.remove(namespace),
+        };
+        self.lease_watches
+            .retain(|(watched, sender)| watched != namespace || sender.unbounded_send(lease.clone()).is_ok());
+    }
+}

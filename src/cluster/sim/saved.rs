@@ -1,0 +1,119 @@
+//! Reads the output of `kubectl get nodes,pods,pdb,ds -A`, trimming each object as it goes by.
+
+use super::Model;
+use crate::drain::DaemonSets;
+use crate::objects::{Budget, Node, Pod, Wire};
+use crate::plan::{decode, yaml};
+use crate::preflight::Workloads;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use std::cell::RefCell;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::rc::Rc;
+
+#[derive(Default)]
+struct Objects {
+    nodes: Vec<Node>,
+    pods: Vec<Pod>,
+    budgets: Vec<Budget>,
+    daemon_sets: DaemonSets,
+}
+
+pub fn read_snapshot(path: &Path, now: jiff::Timestamp) -> Result<Rc<RefCell<Model>>, String> {
+    let Objects { nodes, pods, budgets, daemon_sets } = read(path)?;
+    if nodes.is_empty() {
+        return Err("it holds no list of nodes".into());
+    }
+    // An absent kind and an empty one look alike, and neither may count as a check that passed.
+    let lacks = |kind: &str| format!("the snapshot holds no {kind}");
+    let workloads = Workloads {
+        pods: if pods.is_empty() { Err(lacks("pods")) } else { Ok(Workloads::by_node(pods)) },
+        budgets: if budgets.is_empty() { Err(lacks("disruption budgets")) } else { Ok(budgets.into_iter().collect()) },
+        daemon_sets: if daemon_sets.is_empty() { Err(lacks("DaemonSets")) } else { Ok(daemon_sets) },
+    };
+    let model = Model::new(nodes, workloads, now);
+    model.borrow_mut().is_saved = true;
+    Ok(model)
+}
+
+fn read(path: &Path) -> Result<Objects, String> {
+    let unreadable = |error: std::io::Error| format!("it cannot be read: {error}");
+    let mut file = BufReader::with_capacity(1 << 18, std::fs::File::open(path).map_err(unreadable)?);
+    let mut objects = Objects::default();
+    if is_json(file.fill_buf().map_err(unreadable)?) {
+        let mut json = serde_json::Deserializer::from_reader(file);
+        loop {
+            (&mut objects)
+                .deserialize(&mut json)
+                .map_err(|error| format!("it is not valid JSON of Kubernetes objects: {error}"))?;
+            if json.end().is_ok() {
+                return Ok(objects);
+            }
+        }
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map_err(unreadable)?;
+    let text = decode(&bytes).map_err(|fault| fault.message)?;
+    yaml::each_document(&text, &mut objects)
+        .map_err(|error| format!("it is not valid YAML of Kubernetes objects: {error}"))?;
+    Ok(objects)
+}
+
+fn is_json(start: &[u8]) -> bool {
+    start.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""))
+}
+
+/// A document: a `List`, or its `items`.
+impl<'de> DeserializeSeed<'de> for &mut Objects {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Objects {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a List with items")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_none<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            if key == "items" {
+                map.next_value_seed(&mut *self)?;
+            } else {
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while let Some(mut object) = items.next_element::<Wire>()? {
+            // The model goes by UID, which a snapshot written by hand may lack.
+            if object.metadata.uid.is_empty() {
+                object.metadata.uid = format!("{}/{}", object.metadata.namespace, object.metadata.name);
+            }
+            match object.kind.as_str() {
+                "Node" => self.nodes.push(object.into()),
+                "Pod" => self.pods.push(object.into()),
+                "PodDisruptionBudget" => self.budgets.push(object.into()),
+                "DaemonSet" => {
+                    drop(self.daemon_sets.insert((object.metadata.namespace.into(), object.metadata.name.into())))
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

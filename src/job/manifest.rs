@@ -1,0 +1,228 @@
+//! The Job for one step on one node, and the pod that proves a pull.
+
+use crate::objects::{Name, Step, keys, names};
+use crate::plan::{Container, Plan, Target};
+use k8s_openapi::api::core::v1::Toleration;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[value(rename_all = "verbatim")]
+pub enum PullPolicy {
+    Always,
+    IfNotPresent,
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct JobOptions {
+    pub retries: u16,
+    pub pull_policy: Option<PullPolicy>,
+}
+
+/// What tells one Job of a plan from another.
+#[derive(Clone, Debug)]
+pub struct JobOrder {
+    pub name: Name,
+    pub node: Name,
+    pub windows: bool,
+    pub step: Step,
+}
+
+pub fn job(target: &Target, order: &JobOrder, options: JobOptions) -> Value {
+    let plan = &target.plan;
+    let container = plan.container(order.step).unwrap_or(&plan.upgrade);
+    let (labels, annotations) = (labels(target, &order.node), annotations(plan, &order.node));
+    let (volumes, mounts) = volumes(plan, container);
+    let (rival_key, rival_value) = match plan.pod.exclusive {
+        true => (keys::EXCLUSIVE, "true"),
+        false => (keys::PLAN, plan.id.name.as_str()),
+    };
+    let security_context = match (order.windows, &container.security_context, order.step) {
+        (true, ..) => host_process(),
+        (_, Some(own), _) => json!(own),
+        (_, None, Step::Upgrade) => json!({"privileged": true, "capabilities": {"add": ["CAP_SYS_BOOT"]}}),
+        (_, None, Step::Prepare) => Value::Null,
+    };
+    let pod = json!({
+        "restartPolicy": "Never",
+        "hostIPC": true,
+        "hostPID": true,
+        "hostNetwork": true,
+        "dnsPolicy": "ClusterFirstWithHostNet",
+        "serviceAccountName": plan.pod.service_account_name,
+        "priorityClassName": plan.pod.priority_class_name,
+        "imagePullSecrets": plan.pod.image_pull_secrets,
+        "tolerations": tolerations(plan),
+        "affinity": {
+            // Not `nodeName`, which would skip the scheduler, and taints and the anti-affinity with it.
+            "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [
+                {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [order.node]}]}
+            ]}},
+            "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{
+                "labelSelector": {"matchExpressions": [{"key": rival_key, "operator": "In", "values": [rival_value]}]},
+                "topologyKey": "kubernetes.io/hostname",
+            }]},
+        },
+        "volumes": volumes,
+        "containers": [{
+            "name": order.step.name(),
+            "image": target.image(container),
+            "imagePullPolicy": options.pull_policy,
+            "command": container.command,
+            "args": container.args,
+            "env": environment(target, container),
+            "envFrom": container.env_from,
+            "volumeMounts": mounts,
+            "securityContext": security_context,
+        }],
+    });
+    without_blanks(json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": order.name, "namespace": plan.id.namespace, "labels": labels, "annotations": annotations},
+        "spec": {
+            "completions": 1,
+            "parallelism": 1,
+            "backoffLimit": options.retries,
+            "activeDeadlineSeconds": plan.job_deadline.map(|deadline| deadline.as_secs()),
+            // Otherwise a pod that is still stopping and its replacement could upgrade side by side.
+            "podReplacementPolicy": "Failed",
+            "template": {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod},
+        },
+    }))
+}
+
+/// An unprivileged pod whose command does not exist: it pulls the image and can run nothing.
+pub fn probe(target: &Target, order: &JobOrder, options: JobOptions) -> Value {
+    let plan = &target.plan;
+    let security_context = match order.windows {
+        true => host_process(),
+        false => json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}),
+    };
+    without_blanks(json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            "name": order.name,
+            "namespace": plan.id.namespace,
+            "labels": {keys::CONTROLLER: keys::US, keys::PROBE: plan.id.name},
+        },
+        "spec": {
+            // The scheduler would hold it back on a full node, which the drain is about to empty.
+            "nodeName": order.node,
+            "restartPolicy": "Never",
+            // It must not depend on the network plugin, which the Job does not need either.
+            "hostNetwork": true,
+            "terminationGracePeriodSeconds": 0,
+            "automountServiceAccountToken": false,
+            "serviceAccountName": plan.pod.service_account_name,
+            "imagePullSecrets": plan.pod.image_pull_secrets,
+            "tolerations": tolerations(plan),
+            "containers": [{
+                "name": "pull",
+                "image": target.image(&plan.upgrade),
+                "imagePullPolicy": options.pull_policy,
+                "command": ["/nodeturn-pull-probe-runs-nothing"],
+                "securityContext": security_context,
+            }],
+        },
+    }))
+}
+
+pub fn tolerations(plan: &Plan) -> Vec<Toleration> {
+    let cordon = Toleration {
+        key: Some("node.kubernetes.io/unschedulable".into()),
+        operator: Some("Exists".into()),
+        effect: Some("NoSchedule".into()),
+        ..Toleration::default()
+    };
+    [cordon].into_iter().chain(plan.pod.tolerations.iter().cloned()).collect()
+}
+
+fn host_process() -> Value {
+    json!({"windowsOptions": {"hostProcess": true, "runAsUserName": r"NT AUTHORITY\SYSTEM"}})
+}
+
+fn labels(target: &Target, node: &str) -> BTreeMap<String, String> {
+    let plan = &target.plan;
+    let mut labels = plan.labels.clone();
+    labels.retain(|key, _| !key.contains("cattle.io/"));
+    labels.extend([
+        (keys::CONTROLLER.into(), keys::US.into()),
+        (keys::PLAN.into(), plan.id.name.clone()),
+        (keys::NODE.into(), names::node_label(node)),
+        (keys::VERSION.into(), target.version.tag()),
+        (keys::EXCLUSIVE.into(), plan.pod.exclusive.to_string()),
+        (keys::done(&plan.id.name), target.hash.clone()),
+    ]);
+    labels
+}
+
+fn annotations(plan: &Plan, node: &str) -> Option<BTreeMap<String, String>> {
+    let mut annotations = plan.annotations.clone();
+    annotations.retain(|key, _| {
+        !key.contains("cattle.io/") && !key.contains("kubectl.kubernetes.io/") && key != keys::FULL_NODE_NAME
+    });
+    if !names::is_label_value(node) {
+        annotations.insert(keys::FULL_NODE_NAME.into(), node.into());
+    }
+    Some(annotations).filter(|annotations| !annotations.is_empty())
+}
+
+/// In system-upgrade-controller's order, on which `$(NAME)` inside a value depends.
+fn environment(target: &Target, container: &Container) -> Vec<Value> {
+    let fields = [("NODE_NAME", "spec.nodeName"), ("POD_NAME", "metadata.name"), ("POD_UID", "metadata.uid")];
+    let values = [
+        ("PLAN_NAME", target.plan.id.name.clone()),
+        ("PLAN_LATEST_HASH", target.hash.clone()),
+        ("PLAN_LATEST_VERSION", target.version.tag()),
+    ];
+    let name = |name| format!("SYSTEM_UPGRADE_{name}");
+    let fields = fields.map(|(key, path)| json!({"name": name(key), "valueFrom": {"fieldRef": {"fieldPath": path}}}));
+    let values = values.map(|(key, value)| json!({"name": name(key), "value": value}));
+    fields.into_iter().chain(container.envs.iter().map(|env| json!(env))).chain(values).collect()
+}
+
+fn volumes(plan: &Plan, container: &Container) -> (Vec<Value>, Vec<Value>) {
+    let pod_info =
+        ["labels", "annotations"].map(|f| json!({"path": f, "fieldRef": {"fieldPath": format!("metadata.{f}")}}));
+    let mut volumes = vec![
+        json!({"name": "host-root", "hostPath": {"path": "/", "type": "Directory"}}),
+        json!({"name": "pod-info", "downwardAPI": {"items": pod_info}}),
+    ];
+    let mut mounts = vec![
+        json!({"name": "host-root", "mountPath": "/host"}),
+        json!({"name": "pod-info", "mountPath": "/run/system-upgrade/pod", "readOnly": true}),
+    ];
+    for (index, secret) in plan.pod.secrets.iter().enumerate() {
+        let mut name = format!("secret-{}", secret.name);
+        let taken = |name: &str| {
+            volumes.iter().any(|volume| volume.get("name").is_some_and(|known| known == name))
+                || container.volumes.iter().any(|volume| volume.name == name)
+        };
+        if !names::is_dns_label(&name) || taken(&name) {
+            name = names::label_ending_in(&name, &index.to_string());
+        }
+        let source =
+            json!({"secretName": secret.name, "optional": secret.ignore_updates, "defaultMode": secret.default_mode});
+        volumes.push(json!({"name": name, "secret": source}));
+        mounts.push(json!({"name": name, "mountPath": secret.mount_path(), "readOnly": true}));
+    }
+    for volume in &container.volumes {
+        volumes.push(json!({"name": volume.name, "hostPath": {"path": volume.source}}));
+        mounts.push(json!({"name": volume.name, "mountPath": volume.destination}));
+    }
+    (volumes, mounts)
+}
+
+fn without_blanks(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let set = fields.into_iter().filter(|(_, v)| !v.is_null() && !v.as_array().is_some_and(Vec::is_empty));
+            Value::Object(set.map(|(key, value)| (key, without_blanks(value))).collect())
+        }
+        Value::Array(items) => items.into_iter().map(without_blanks).collect(),
+        other => other,
+    }
+}

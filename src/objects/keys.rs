@@ -1,0 +1,43 @@
+//! The labels and annotations that nodeturn reads and writes. They are public interface.
+
+pub const CONTROLLER: &str = "upgrade.cattle.io/controller";
+pub const PLAN: &str = "upgrade.cattle.io/plan";
+pub const NODE: &str = "upgrade.cattle.io/node";
+pub const VERSION: &str = "upgrade.cattle.io/version";
+pub const EXCLUSIVE: &str = "upgrade.cattle.io/exclusive";
+pub const DIGEST: &str = "upgrade.cattle.io/digest";
+
+/// Our value of [`CONTROLLER`].
+pub const US: &str = "nodeturn";
+/// The value of a done label that keeps a node out of a plan.
+pub const DISABLED: &str = "disabled";
+
+/// On a Job or pod whose node's name does not fit in [`NODE`].
+pub const FULL_NODE_NAME: &str = "nodeturn/node";
+/// On a pull probe; the value is the plan.
+pub const PROBE: &str = "nodeturn/probe";
+/// On a state ConfigMap; the value is the plan.
+pub const STATE: &str = "nodeturn/state";
+/// On a node that we cordoned; the value is `namespace/plan`.
+pub const CORDON_MARK: &str = "nodeturn/cordoned-by";
+/// On a node whose [`SCALE_DOWN_DISABLED`] we set; the value is what it was before, or empty.
+pub const SHIELD_MARK: &str = "nodeturn/shielded";
+pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+
+const DONE_PREFIX: &str = "plan.upgrade.cattle.io/";
+const RERUN_PREFIX: &str = "rerun.nodeturn/";
+
+/// The node label whose value is the hash that the node has been taken to.
+pub fn done(plan: &str) -> String {
+    format!("{DONE_PREFIX}{plan}")
+}
+
+/// The node annotation that names the last `--rerun` which the node went through.
+pub fn rerun(plan: &str) -> String {
+    format!("{RERUN_PREFIX}{plan}")
+}
+
+/// Whether a node annotation is one that decisions read.
+pub fn is_kept_on_nodes(key: &str) -> bool {
+    [CORDON_MARK, SHIELD_MARK, SCALE_DOWN_DISABLED].contains(&key) || key.starts_with(RERUN_PREFIX)
+}

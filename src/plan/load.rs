@@ -1,0 +1,224 @@
+//! Sorts the documents of all files into plans, companions and the rest.
+
+use super::build::Builder;
+use super::check::Checker;
+use super::yaml::{self, Content, Tree};
+use super::{Companion, CompanionKind, Fault, Plan, Settings, Source, Version, references, schema, template};
+use crate::text::{clipped, some_of};
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+
+const API_VERSION: &str = "upgrade.cattle.io/v1";
+
+#[derive(Clone, Debug, Default)]
+pub struct LoadOptions {
+    /// For documents that name none.
+    pub namespace: String,
+    pub vars: BTreeMap<String, String>,
+    /// `--validate=warn`.
+    pub lenient: bool,
+    pub version: Option<Version>,
+    pub settings: Settings,
+}
+
+#[derive(Default)]
+pub struct Bundle {
+    pub plans: Vec<Plan>,
+    pub companions: Vec<Companion>,
+    pub faults: Vec<Fault>,
+}
+
+impl Bundle {
+    pub fn is_valid(&self) -> bool {
+        !self.faults.iter().any(Fault::is_error)
+    }
+
+    /// Drops the other plans, and the objects that only those refer to.
+    pub fn narrow_to(&mut self, names: &[String]) {
+        let dropped: Vec<Plan> = self.plans.extract_if(.., |plan| !names.contains(&plan.id.name)).collect();
+        let referred =
+            |plans: &[Plan]| plans.iter().flat_map(|plan| references(plan).into_keys()).collect::<BTreeSet<_>>();
+        let (needed, others) = (referred(&self.plans), referred(&dropped));
+        self.companions.retain(|companion| needed.contains(&companion.into()) || !others.contains(&companion.into()));
+    }
+}
+
+/// `faults` are those from reading the files.
+pub fn load(sources: &[Source], faults: Vec<Fault>, options: &LoadOptions) -> Bundle {
+    let mut loader = Loader { options, bundle: Bundle { faults, ..Bundle::default() }, places: BTreeMap::new() };
+    for source in sources {
+        loader.file(source);
+    }
+    loader.check_dependencies();
+    let mut bundle = loader.bundle;
+    if bundle.plans.is_empty() && bundle.is_valid() {
+        let remedy = format!(
+            "Pass a file with a document of `apiVersion: {API_VERSION}` and `kind: Plan`. \
+             One that is wrapped in another object has to be taken out first."
+        );
+        let files = some_of(sources.iter().map(|source| &source.name), 3);
+        bundle.faults.push(Fault::error("no-plan", "no Plan found", remedy).in_file(&files));
+    }
+    bundle
+}
+
+struct Loader<'a> {
+    options: &'a LoadOptions,
+    bundle: Bundle,
+    /// The file and line of each plan, by name.
+    places: BTreeMap<String, (String, usize)>,
+}
+
+impl Loader<'_> {
+    fn file(&mut self, source: &Source) {
+        let (documents, syntax_error) = yaml::parse(&source.text);
+        let lines: Vec<&str> = source.text.lines().collect();
+        let mut seen = BTreeSet::new();
+        let mut faults = Vec::from_iter(syntax_error);
+        for document in documents {
+            self.document(document, source, &mut faults);
+        }
+        // One sign of a template explains every other error in the file.
+        let template = faults.iter().filter(|fault| fault.check == "template").min_by_key(|fault| fault.line);
+        if let Some(template) = template.cloned() {
+            faults = vec![template];
+        }
+        faults.retain(|fault| seen.insert((fault.line, fault.message.clone())));
+        faults.sort_by_key(|fault| fault.line);
+        let secret_lines = lines_of_secrets(&lines);
+        for mut fault in faults {
+            let index = fault.line.map(|line| line.saturating_sub(1)).filter(|index| !secret_lines.contains(index));
+            fault.excerpt = index.and_then(|index| lines.get(index)).map(|line| clipped(line, 160));
+            self.bundle.faults.push(fault.in_file(&source.name));
+        }
+    }
+
+    fn document(&mut self, mut tree: Tree, source: &Source, faults: &mut Vec<Fault>) {
+        if tree.is_null() || matches!(&tree.content, Content::Map(entries) if entries.is_empty()) {
+            return;
+        }
+        let mut found = Vec::new();
+        let kind = tree.get("kind").and_then(Tree::text).unwrap_or_default();
+        if kind == "List" || kind == "PlanList" || matches!(tree.content, Content::List(_)) {
+            for item in tree.get("items").unwrap_or(&tree).items() {
+                self.document(item.clone(), source, faults);
+            }
+            return;
+        }
+        tree.flatten(&mut found);
+        let text = |key| tree.get(key).and_then(Tree::text).unwrap_or_default();
+        let (api_version, kind) = (text("apiVersion"), text("kind"));
+        let name = tree.get("metadata").and_then(|metadata| metadata.get("name")?.text());
+        let companion = CompanionKind::ALL.into_iter().find(|known| api_version == "v1" && known.name() == kind);
+        let other_group = api_version.split_once('/').is_some_and(|(group, _)| !group.contains("cattle"));
+        let meant_as_plan =
+            tree.get("spec").is_some_and(|spec| spec.get("upgrade").and(spec.get("nodeSelector")).is_some())
+                || api_version.starts_with("upgrade.cattle.io")
+                || kind.eq_ignore_ascii_case("Plan") && !other_group;
+        if (api_version, kind) == (API_VERSION, "Plan") {
+            self.plan(&tree, source, &mut found);
+            found.iter_mut().for_each(|fault| fault.plan = name.map(|name| clipped(name, 253)));
+        } else if let Some(kind) = companion {
+            self.companion(kind, &tree, &mut found);
+        } else if meant_as_plan {
+            let message = format!("this looks like a plan, but is `{api_version}` `{kind}`");
+            let remedy = format!("Write `apiVersion: {API_VERSION}` and `kind: Plan`.");
+            found = vec![Fault::error("kind", message, remedy).at(tree.line)];
+        } else if kind.is_empty() {
+            let fault = Fault::error("kind", "this document has no `kind`", "Pass only Kubernetes manifests.");
+            found = vec![template::find(&source.text).unwrap_or(fault.at(tree.line))];
+        } else {
+            let message = format!("skipped {}", clipped(format!("{kind} {}", name.unwrap_or_default()).trim(), 120));
+            let remedy = "Only Plans, Secrets, ConfigMaps and ServiceAccounts are read; apply the rest with kubectl.";
+            found = vec![Fault::notice("skipped", message, remedy).at(tree.line)];
+        }
+        faults.append(&mut found);
+    }
+
+    fn checked(&self, tree: &Tree, shape: schema::Shape, faults: &mut Vec<Fault>) -> Value {
+        let mut checked = Checker { options: self.options, faults }.document(tree, shape);
+        if let Some(Value::Object(metadata)) = checked.get_mut("metadata") {
+            metadata.entry("namespace").or_insert(self.options.namespace.as_str().into());
+        }
+        checked
+    }
+
+    fn plan(&mut self, tree: &Tree, source: &Source, faults: &mut Vec<Fault>) {
+        let checked = self.checked(tree, schema::PLAN, faults);
+        let Some(plan) = (Builder { checked: &checked, tree, options: self.options, faults }).plan() else { return };
+        let line = tree.line_of("metadata.name");
+        if let Some((file, first)) = self.places.insert(plan.id.name.clone(), (source.name.clone(), line)) {
+            let message = format!("there is a plan named `{}` already, at {file}:{first}", plan.id.name);
+            let remedy = "Rename one: plans of one name share a done label, whatever their namespaces.";
+            faults.push(Fault::error("duplicate-plan", message, remedy).at(line));
+        }
+        self.bundle.plans.push(plan);
+    }
+
+    fn companion(&mut self, kind: CompanionKind, tree: &Tree, faults: &mut Vec<Fault>) {
+        if tree.get("sops").is_some() {
+            let remedy = "Decrypt it and pipe it in: sops -d FILE | nodeturn preview -f PLAN -f -";
+            faults.push(
+                Fault::error("value", format!("this {} is encrypted with SOPS", kind.name()), remedy).at(tree.line),
+            );
+            return;
+        }
+        let checked = self.checked(tree, kind.shape(), faults);
+        let Some(companion) = Companion::new(kind, checked, tree, faults) else { return };
+        let companions = &mut self.bundle.companions;
+        match companions.iter().find(|known| known.is(kind, &companion.namespace, &companion.name)) {
+            Some(known) if known.manifest == companion.manifest => {}
+            Some(_) => {
+                let message = format!("{} is given twice, with different content", companion.title());
+                faults.push(Fault::error("value", message, "Keep one of them.").at(tree.line));
+            }
+            None => companions.push(companion),
+        }
+    }
+
+    fn check_dependencies(&mut self) {
+        let plans = &self.bundle.plans;
+        let all_were_read = self.bundle.is_valid();
+        for plan in plans {
+            let name = &plan.id.name;
+            let mut faults = Vec::new();
+            for absent in plan.settings.after.iter().filter(|after| all_were_read && !self.places.contains_key(*after))
+            {
+                let message = format!("`{name}` is to run after `{absent}`, which is not in these files");
+                faults.push(Fault::warning("order", message, "Pass that plan too, or be sure that it has run."));
+            }
+            if awaits_itself(plan, plans) {
+                let message = format!("`{name}` waits for itself, through `nodeturn/after` or `prepare`");
+                faults.push(Fault::error("order", message, "Remove one dependency from the circle."));
+            }
+            if let Some((file, line)) = self.places.get(name) {
+                self.bundle.faults.extend(faults.into_iter().map(|fault| fault.at(*line).in_file(file)));
+            }
+        }
+    }
+}
+
+fn awaits_itself(plan: &Plan, plans: &[Plan]) -> bool {
+    let mut reached = BTreeSet::new();
+    let mut next: Vec<&str> = plan.dependencies().collect();
+    while let Some(name) = next.pop() {
+        if reached.insert(name) {
+            next.extend(plans.iter().filter(|plan| plan.id.name == name).flat_map(Plan::dependencies));
+        }
+    }
+    reached.contains(plan.id.name.as_str())
+}
+
+/// The lines that are never shown: those of any document that may hold a Secret.
+///
+/// It goes by the text, since a document with a syntax error has no tree.
+fn lines_of_secrets(lines: &[&str]) -> BTreeSet<usize> {
+    let names_secret = |line: &str| {
+        let bare = line.replace(['"', '\'', ' ', '\t'], "").to_lowercase();
+        bare.contains("kind:secret") || bare.contains("stringdata")
+    };
+    let numbered: Vec<(usize, &str)> = lines.iter().copied().enumerate().collect();
+    let documents = numbered.split(|(_, line)| line.trim_end() == "---");
+    let secret = documents.filter(|document| document.iter().any(|(_, line)| names_secret(line)));
+    secret.flatten().map(|(index, _)| *index).collect()
+}

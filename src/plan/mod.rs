@@ -1,0 +1,35 @@
+//! Files in, validated plans out. Nothing here touches a cluster or the network.
+//!
+//! `source` finds and decodes files, `yaml` parses them into trees that know their lines, `check`
+//! walks a tree against `schema`, and `build` gives the checked fields their meaning. A [`Plan`]
+//! becomes a [`Target`] once its version and hash are known.
+
+mod build;
+mod check;
+mod companion;
+pub mod duration;
+mod fault;
+mod hash;
+mod load;
+mod model;
+mod placeholders;
+mod references;
+mod schema;
+mod settings;
+mod source;
+mod template;
+#[cfg(test)]
+pub mod tests;
+mod version;
+mod window;
+pub mod yaml;
+
+pub use companion::{Companion, CompanionKind, SecretContent};
+pub use fault::{Fault, Severity};
+pub use load::{Bundle, LoadOptions, load};
+pub use model::{Container, Drain, Plan, PlanId, Release, Target};
+pub use references::{ObjectName, references};
+pub use settings::{Expect, Settings, Share};
+pub use source::{Source, decode, read_sources};
+pub use version::{KubeVersion, Version};
+pub use window::Window;

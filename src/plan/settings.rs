@@ -1,0 +1,90 @@
+//! What shapes a rollout, from a plan's annotations or from flags.
+
+use crate::objects::names;
+use std::str::FromStr;
+
+/// A number of nodes, or a percentage of those selected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Share {
+    Nodes(usize),
+    Percent(usize),
+}
+
+impl Share {
+    /// Rounds down.
+    pub fn of(self, selected: usize) -> usize {
+        match self {
+            Self::Nodes(nodes) => nodes,
+            Self::Percent(percent) => selected * percent / 100,
+        }
+    }
+}
+
+impl FromStr for Share {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let share = match text.strip_suffix('%') {
+            Some(percent) => percent.parse().ok().filter(|percent| *percent <= 100).map(Self::Percent),
+            None => text.parse().ok().map(Self::Nodes),
+        };
+        share.ok_or_else(|| format!("`{text}` is neither a number of nodes nor a percentage from 0% to 100%"))
+    }
+}
+
+/// What proves a node good after its Job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Expect {
+    /// Ready and alive; after a k3s or RKE2 upgrade, at the new version too
+    #[default]
+    Auto,
+    /// The kubelet reports the plan's version
+    KubeletVersion,
+    /// The node has a new boot ID
+    Reboot,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub concurrency: Option<Share>,
+    pub canary: Option<usize>,
+    pub group_by: Option<String>,
+    pub max_failures: Option<Share>,
+    pub expect: Option<Expect>,
+    pub after: Vec<String>,
+}
+
+impl Settings {
+    pub const PREFIX: &str = "nodeturn/";
+    pub const NAMES: [&str; 6] = ["concurrency", "canary", "group-by", "max-failures", "expect", "after"];
+
+    /// Takes in the annotation `nodeturn/<name>`. `Ok(false)` means that there is no such setting.
+    pub fn annotate(&mut self, name: &str, value: &str) -> Result<bool, String> {
+        match name {
+            "concurrency" => self.concurrency = Some(value.parse()?),
+            "max-failures" => self.max_failures = Some(value.parse()?),
+            "canary" => self.canary = Some(value.parse().map_err(|_| format!("`{value}` is not a number of nodes"))?),
+            "group-by" => self.group_by = Some(Self::label_key(value)?),
+            "expect" => {
+                let expect = clap::ValueEnum::from_str(value, false);
+                self.expect = Some(expect.map_err(|_| format!("`{value}` is not auto, kubelet-version or reboot"))?);
+            }
+            "after" => self.after = value.split(',').map(str::trim).filter(|p| !p.is_empty()).map(Into::into).collect(),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub fn label_key(text: &str) -> Result<String, String> {
+        if names::is_label_key(text) { Ok(text.to_owned()) } else { Err(format!("`{text}` is not a label key")) }
+    }
+
+    /// A flag beats an annotation.
+    pub fn override_with(&mut self, flags: &Self) {
+        self.concurrency = flags.concurrency.or(self.concurrency);
+        self.canary = flags.canary.or(self.canary);
+        self.group_by = flags.group_by.clone().or(self.group_by.take());
+        self.max_failures = flags.max_failures.or(self.max_failures);
+        self.expect = flags.expect.or(self.expect);
+    }
+}

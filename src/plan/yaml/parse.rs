@@ -1,0 +1,180 @@
+//! Text to [`Tree`]s, in two passes.
+//!
+//! serde_yaml gives either a value's type or its text: asked for anything, it turns `24.10` into
+//! 24.1 for good. So the first pass learns the shape and the second asks for each scalar as a
+//! string. That string is borrowed from the file where possible, which tells its line and quoting.
+
+use super::{Content, Scalar, Tree, limits};
+use crate::plan::{Fault, template};
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, VariantAccess, Visitor};
+use std::cell::Cell;
+use std::fmt;
+
+/// The documents before the first syntax error, and that error.
+pub fn parse(text: &str) -> (Vec<Tree>, Option<Fault>) {
+    if let Some(fault) = limits::check(text) {
+        return (Vec::new(), Some(fault));
+    }
+    let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    let file = File { text, line_ends, last_line: Cell::new(1) };
+    let mut documents = Vec::new();
+    for (first, second) in serde_yaml::Deserializer::from_str(text).zip(serde_yaml::Deserializer::from_str(text)) {
+        let document = Shape { depth: 0 }.deserialize(first).and_then(|mut tree| {
+            Fill { tree: &mut tree, file: &file }.deserialize(second)?;
+            Ok(tree)
+        });
+        match document {
+            Ok(document) => documents.push(document),
+            // After an error the iterator repeats it without end.
+            Err(error) => return (documents, Some(syntax_fault(&error, text))),
+        }
+    }
+    (documents, None)
+}
+
+fn syntax_fault(error: &serde_yaml::Error, text: &str) -> Fault {
+    let message = error.to_string();
+    let line = error.location().map_or(1, |location| location.line());
+    if message.contains("repetition limit") {
+        return limits::too_large();
+    }
+    if message.contains("recursion limit") {
+        return limits::too_deep().at(line);
+    }
+    template::find(text).unwrap_or_else(|| {
+        let shown = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let remedy = if shown.trim_start_matches(' ').starts_with('\t') {
+            "Indent with spaces; YAML allows no tabs there."
+        } else if shown.contains("${") {
+            "Put quotes around a ${PLACEHOLDER} that stands inside braces or brackets."
+        } else {
+            "Check the indentation, quotes and brackets at this line and just above it."
+        };
+        // A value that contradicts its own tag is quoted in the message, and may be a Secret's.
+        let cause = if message.contains("invalid value") { "a value does not fit its tag" } else { &message };
+        Fault::error("syntax", format!("not valid YAML: {cause}"), remedy).at(line)
+    })
+}
+
+/// The first pass.
+#[derive(Clone, Copy)]
+struct Shape {
+    depth: usize,
+}
+
+impl<'de> DeserializeSeed<'de> for Shape {
+    type Value = Tree;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Tree, D::Error> {
+        if self.depth > limits::DEPTH {
+            return Err(de::Error::custom("recursion limit exceeded"));
+        }
+        let content = deserializer.deserialize_any(Self { depth: self.depth + 1 })?;
+        Ok(Tree { line: 0, content })
+    }
+}
+
+macro_rules! scalars {
+    ($($method:ident($($type:ty)?) => $plain:expr),*) => {$(
+        fn $method<E>(self $(, _: $type)?) -> Result<Content, E> {
+            Ok(Content::Scalar(Scalar { text: String::new(), plain: $plain }))
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Shape {
+    type Value = Content;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a YAML value")
+    }
+
+    scalars!(visit_unit() => true, visit_bool(bool) => true, visit_i64(i64) => true, visit_u64(u64) => true,
+        visit_i128(i128) => true, visit_u128(u128) => true, visit_f64(f64) => true, visit_str(&str) => false);
+
+    /// A file without any document, which has no scalar for the second pass to read.
+    fn visit_none<E>(self) -> Result<Content, E> {
+        Ok(Content::Map(Vec::new()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Content, A::Error> {
+        std::iter::from_fn(|| items.next_element_seed(self).transpose()).collect::<Result<_, _>>().map(Content::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Content, A::Error> {
+        let entries = std::iter::from_fn(|| map.next_entry_seed(self, self).transpose());
+        entries.collect::<Result<_, _>>().map(Content::Map)
+    }
+
+    /// kubectl ignores a tag that it does not know.
+    fn visit_enum<A: de::EnumAccess<'de>>(self, tagged: A) -> Result<Content, A::Error> {
+        let (_, value) = tagged.variant::<de::IgnoredAny>()?;
+        Ok(value.newtype_variant_seed(self)?.content)
+    }
+}
+
+struct File<'a> {
+    text: &'a str,
+    line_ends: Vec<usize>,
+    /// For block and escaped scalars, which are copies and so have no place in the file.
+    last_line: Cell<usize>,
+}
+
+/// The second pass.
+struct Fill<'a> {
+    tree: &'a mut Tree,
+    file: &'a File<'a>,
+}
+
+impl<'de> DeserializeSeed<'de> for Fill<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        self.tree.line = self.file.last_line.get();
+        match &self.tree.content {
+            Content::Scalar(_) => deserializer.deserialize_str(self),
+            Content::Map(entries) if !entries.is_empty() => deserializer.deserialize_map(self),
+            Content::List(items) if !items.is_empty() => deserializer.deserialize_seq(self),
+            _ => deserializer.deserialize_ignored_any(de::IgnoredAny).map(drop),
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for Fill<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("the value that the first pass saw")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        let Content::Scalar(scalar) = &mut self.tree.content else { return Ok(()) };
+        text.clone_into(&mut scalar.text);
+        let offset = text.as_ptr().addr().checked_sub(self.file.text.as_ptr().addr());
+        if let Some(before) = offset.and_then(|offset| self.file.text.get(..offset)) {
+            let quoted = before.ends_with(['"', '\'']) && !text.is_empty() || before.ends_with("!!str ");
+            scalar.plain |= !quoted && !text.is_empty();
+            self.tree.line = self.file.line_ends.partition_point(|&end| end < before.len()) + 1;
+            self.file.last_line.set(self.tree.line);
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
+        let Content::List(items) = &mut self.tree.content else { return Ok(()) };
+        for tree in items.iter_mut() {
+            access.next_element_seed(Fill { tree, file: self.file })?;
+        }
+        self.tree.line = items.first().map_or(self.tree.line, |first| first.line);
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
+        let Content::Map(entries) = &mut self.tree.content else { return Ok(()) };
+        for (key, value) in entries.iter_mut() {
+            access.next_entry_seed(Fill { tree: key, file: self.file }, Fill { tree: value, file: self.file })?;
+        }
+        self.tree.line = entries.first().map_or(self.tree.line, |(first, _)| first.line);
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! `budget`: every pod that has to leave must be allowed to.
+
+use super::subject::{Subject, listed};
+use crate::objects::{Name, Owner};
+use crate::preflight::drains::Objection;
+use crate::preflight::{Check, Finding};
+use crate::text::some_of;
+use std::collections::BTreeMap;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Trouble {
+    Overlap,
+    Never,
+    /// Longhorn and CloudNativePG, for two, relax their budgets once the node is cordoned.
+    NeverUnlessRelaxed,
+    Short,
+}
+
+pub fn check(subject: &Subject) -> Vec<Finding> {
+    if !subject.rules.respects_budgets() || !subject.has_work() {
+        return Vec::new();
+    }
+    let workloads = &subject.snapshot.workloads;
+    if let Some(why) = workloads.pods.as_ref().err().or(workloads.budgets.as_ref().err()) {
+        return vec![Finding::not_made(Check::Budget, why)];
+    }
+    let mut groups: BTreeMap<(Trouble, String), (Vec<String>, Vec<Name>)> = BTreeMap::new();
+    for (node, drain) in subject.drains_to_come() {
+        for (pod, objection) in &drain.objections {
+            let key = match objection {
+                Objection::TwoBudgets(budgets) => {
+                    (Trouble::Overlap, some_of(budgets.iter().map(|budget| &budget.path), 5))
+                }
+                Objection::NeverAllows(budget) if pod.owner == Some(Owner::CustomResource) => {
+                    (Trouble::NeverUnlessRelaxed, budget.path.to_string())
+                }
+                Objection::NeverAllows(budget) => (Trouble::Never, budget.path.to_string()),
+                Objection::ShortNow(budget) => (Trouble::Short, budget.path.to_string()),
+            };
+            let (pods, nodes) = groups.entry(key).or_default();
+            pods.push(pod.path());
+            nodes.extend((nodes.last() != Some(node)).then(|| node.clone()));
+        }
+    }
+    groups
+        .into_iter()
+        .map(|((trouble, budget), (pods, nodes))| finding(&trouble, &budget, &pods, &nodes).on(nodes))
+        .collect()
+}
+
+fn finding(trouble: &Trouble, budget: &str, pods: &[String], nodes: &[Name]) -> Finding {
+    let pods = format!("pod {} on {}", some_of(pods, 3), listed(nodes));
+    let never = format!("budget {budget} allows no disruption even with all its pods healthy, which holds {pods}");
+    match trouble {
+        Trouble::Overlap => Finding::error(
+            Check::Budget,
+            format!("more than one budget ({budget}) covers {pods}, so the server refuses its eviction"),
+            "Delete one of the budgets, or narrow its selector.",
+        ),
+        Trouble::Never => Finding::error(Check::Budget, never, "Add a replica, or relax the budget for the rollout."),
+        Trouble::NeverUnlessRelaxed => Finding::warning(
+            Check::Budget,
+            never,
+            "Its operator may relax the budget after the cordon. These nodes go last.",
+        ),
+        Trouble::Short => Finding::warning(
+            Check::Budget,
+            format!("budget {budget} allows no disruption just now, which holds {pods}"),
+            "The drain waits until more of its pods are healthy.",
+        ),
+    }
+}

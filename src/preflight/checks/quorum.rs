@@ -1,0 +1,18 @@
+//! `quorum`: the control plane must keep its majority.
+
+use super::subject::Subject;
+use crate::objects::Node;
+use crate::preflight::{Check, Finding};
+use crate::rollout::quorum_fault;
+
+pub fn check(subject: &Subject) -> Vec<Finding> {
+    let control_plane = subject.nodes.iter().map(|node| &**node).filter(|node| node.is_control_plane());
+    // A listed node is this plan's to bring back, and the run waits for it.
+    let is_down = |node: &Node| !node.ready && !subject.state.applying.contains(&node.name);
+    let fault = subject.to_start().find_map(|node| Some((node, quorum_fault(node, control_plane.clone(), is_down)?)));
+    let remedy = "Bring the node that is down back, or remove it from the cluster.";
+    fault
+        .map(|(node, fault)| Finding::error(Check::Quorum, fault, remedy).on([node.name.clone()]))
+        .into_iter()
+        .collect()
+}

@@ -1,0 +1,52 @@
+//! `downgrade`, `skip-minor` and `image-tag`.
+
+use super::subject::{Subject, grouped, listed};
+use crate::objects::names::Image;
+use crate::plan::KubeVersion;
+use crate::preflight::{Check, Finding};
+use std::cmp::Ordering;
+
+pub fn check(subject: &Subject) -> Vec<Finding> {
+    let Some(wanted) = subject.target.kubelet_version() else { return Vec::new() };
+    let version = &subject.target.version;
+    let mut findings = Vec::new();
+    for (current, nodes) in grouped(subject.to_start().map(|node| (&node.kubelet_version, node.name.clone()))) {
+        let names = listed(&nodes);
+        let finding = match KubeVersion::parse(current) {
+            None => Finding::not_made(
+                Check::Downgrade,
+                &format!("the kubelet version `{current}` of {names} is unreadable"),
+            ),
+            Some(at) if at.compare(&wanted) == Ordering::Greater => Finding::error(
+                Check::Downgrade,
+                format!("{version} would be a downgrade from {current} on {names}"),
+                format!(
+                    "Kubernetes cannot go backwards. Pass --to with {current} or newer, or correct the plan's version or channel."
+                ),
+            ),
+            Some(at) if at.next_minor() < wanted.minor() => {
+                let (major, minor) = at.next_minor();
+                Finding::error(
+                    Check::SkipMinor,
+                    format!("{version} would skip a minor version from {current} on {names}"),
+                    format!("Go to the latest v{major}.{minor} first, with --to."),
+                )
+            }
+            Some(_) => continue,
+        };
+        findings.push(finding.on(nodes));
+    }
+    let upgrade = &subject.target.plan.upgrade;
+    // Any other image has tags of its own, which say nothing of what it installs.
+    let tag = Image::parse(&upgrade.image).tag.filter(|tag| {
+        upgrade.is_stock_upgrader() || KubeVersion::parse(tag).is_some_and(|t| t.minor().0 == 1 && t.minor().1 >= 16)
+    });
+    if let Some(tag) = tag.filter(|tag| *tag != version.tag() && subject.has_work()) {
+        findings.push(Finding::error(
+            Check::ImageTag,
+            format!("the image {} pins the tag {tag}, but the plan's version is {version}", upgrade.image),
+            "Remove the tag, so that the version is used.",
+        ));
+    }
+    findings
+}

@@ -1,0 +1,77 @@
+//! What a plan's drain would come to on each node.
+
+use super::Snapshot;
+use crate::drain::{Fate, Refusal, fate};
+use crate::objects::{Budget, Name, Pod};
+use crate::plan::Drain;
+use crate::rollout::Scene;
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct NodeDrain<'a> {
+    pub leaving: Vec<&'a Pod>,
+    pub staying: Vec<&'a Pod>,
+    pub refused: Vec<(&'a Pod, Refusal)>,
+    pub objections: Vec<(&'a Pod, Objection<'a>)>,
+}
+
+pub enum Objection<'a> {
+    /// The server refuses to choose between them.
+    TwoBudgets(Vec<&'a Budget>),
+    NeverAllows(&'a Budget),
+    ShortNow(&'a Budget),
+}
+
+#[derive(Default)]
+pub struct Drains<'a> {
+    pub by_node: BTreeMap<Name, NodeDrain<'a>>,
+    pub scene: Scene,
+}
+
+pub fn survey<'a>(drain: &Drain, snapshot: &'a Snapshot) -> Drains<'a> {
+    let workloads = &snapshot.workloads;
+    let mut drains = Drains::default();
+    drains.scene.daemon_sets = workloads.known_daemon_sets();
+    let budgets = workloads.budgets.as_ref().ok().filter(|_| !drain.disable_eviction);
+    let by_node = || workloads.pods.iter().flat_map(|by_node| by_node.iter());
+    // Only needed for a budget that its controller has not counted yet.
+    let mut counted: BTreeMap<&Name, usize> = BTreeMap::new();
+    if let Some(budgets) = budgets.filter(|budgets| budgets.iter().any(|budget| budget.expected_pods == 0)) {
+        let covered =
+            by_node().flat_map(|(_, pods)| pods).filter(|pod| !pod.has_ended()).flat_map(|pod| budgets.over(pod));
+        covered.for_each(|budget| *counted.entry(&budget.path).or_default() += 1);
+    }
+    for (node, pods) in by_node() {
+        let mut found = NodeDrain::default();
+        for pod in pods {
+            match fate(pod, drain, &drains.scene.daemon_sets, snapshot.taken) {
+                Fate::Evict => found.leaving.push(pod),
+                Fate::Stay => found.staying.push(pod),
+                Fate::Refuse(why) => found.refused.push((pod, why)),
+            }
+        }
+        if let Some(budgets) = budgets {
+            let objections =
+                found.leaving.iter().filter_map(|pod| Some((*pod, objection(pod, budgets.guarding(pod), &counted)?)));
+            found.objections = objections.collect();
+            drains.scene.demands.insert(node.clone(), budgets.demand(found.leaving.iter().copied()));
+        }
+        if !found.refused.is_empty() || found.objections.iter().any(|(_, why)| !matches!(why, Objection::ShortNow(_))) {
+            drains.scene.drain_blocked.insert(node.clone());
+        }
+        drains.by_node.insert(node.clone(), found);
+    }
+    drains
+}
+
+fn objection<'a>(pod: &Pod, budgets: Vec<&'a Budget>, counted: &BTreeMap<&Name, usize>) -> Option<Objection<'a>> {
+    match budgets[..] {
+        [] => None,
+        [budget] if budget.allowed_now > 0 || !pod.ready && budget.always_evicts_unready => None,
+        [budget] if budget.spare_when_healthy(counted.get(&budget.path).copied().unwrap_or(0)) == 0 => {
+            Some(Objection::NeverAllows(budget))
+        }
+        [budget] => Some(Objection::ShortNow(budget)),
+        _ => Some(Objection::TwoBudgets(budgets)),
+    }
+}

@@ -1,0 +1,84 @@
+//! What a check has to say.
+
+use crate::objects::Name;
+use crate::plan::Severity;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Check {
+    NoNodes,
+    Downgrade,
+    SkipMinor,
+    ImageTag,
+    Order,
+    Quorum,
+    Taint,
+    Budget,
+    UnmanagedPod,
+    LocalStorage,
+    Daemonset,
+    Secret,
+    Rbac,
+    Admission,
+    Controller,
+    Window,
+    /// What earlier runs and other plans have left, which is never more than a warning.
+    #[value(skip)]
+    Rollout,
+}
+
+impl Check {
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map_or("rollout".into(), |value| value.get_name().to_owned())
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub check: Check,
+    pub severity: Severity,
+    pub plan: Option<String>,
+    /// The first of `nodes`.
+    pub node: Option<Name>,
+    /// All that it concerns.
+    pub nodes: Vec<Name>,
+    pub message: String,
+    pub remedy: String,
+    /// False for a check that could not be made.
+    pub checked: bool,
+}
+
+impl Finding {
+    pub fn error(check: Check, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        let (message, remedy) = (message.into(), remedy.into());
+        Self {
+            check,
+            severity: Severity::Error,
+            plan: None,
+            node: None,
+            nodes: Vec::new(),
+            message,
+            remedy,
+            checked: true,
+        }
+    }
+
+    pub fn warning(check: Check, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(check, message, remedy) }
+    }
+
+    pub fn not_made(check: Check, why: &str) -> Self {
+        let remedy = "`apply` makes the check, on the live cluster and with its own credentials.";
+        Self { checked: false, ..Self::warning(check, format!("not checked: {why}"), remedy) }
+    }
+
+    pub fn on(self, nodes: impl IntoIterator<Item = Name>) -> Self {
+        let nodes: Vec<Name> = nodes.into_iter().collect();
+        Self { node: nodes.first().cloned(), nodes, ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}

@@ -1,0 +1,164 @@
+//! The rights that plans need: the one list behind the `rbac` check and the `rbac` command.
+
+use super::{Inquiry, Presence, Snapshot};
+use crate::cluster::Lease;
+use crate::plan::{Companion, CompanionKind, ObjectName, Plan, references};
+use crate::rollout::State;
+use std::collections::BTreeSet;
+
+/// An empty namespace means the whole cluster, an empty name every object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Right {
+    pub namespace: String,
+    pub group: &'static str,
+    pub resource: &'static str,
+    pub name: String,
+    pub verb: &'static str,
+    /// A run can do without it, at the cost of a check or a courtesy.
+    pub optional: bool,
+}
+
+impl Right {
+    pub const EVERYTHING: Self =
+        Self { namespace: String::new(), group: "*", resource: "*", name: String::new(), verb: "*", optional: false };
+
+    pub fn writes(&self) -> bool {
+        !["get", "list", "watch"].contains(&self.verb)
+    }
+}
+
+impl std::fmt::Display for Right {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} {}", self.verb, self.resource)?;
+        if !self.name.is_empty() {
+            write!(f, " {}", self.name)?;
+        }
+        if self.namespace.is_empty() { Ok(()) } else { write!(f, " in {}", self.namespace) }
+    }
+}
+
+#[derive(Default)]
+struct Rights(BTreeSet<Right>);
+
+impl Rights {
+    /// `resource` is `group:plural`, or just the plural; a leading `?` makes the rights optional.
+    fn add(&mut self, namespace: &str, resource: &'static str, name: &str, verbs: &[&'static str]) {
+        let (optional, resource) = resource.strip_prefix('?').map_or((false, resource), |rest| (true, rest));
+        let (group, resource) = resource.split_once(':').unwrap_or(("", resource));
+        let right = |verb: &&'static str| Right {
+            namespace: namespace.into(),
+            group,
+            resource,
+            name: name.into(),
+            verb,
+            optional,
+        };
+        self.0.extend(verbs.iter().map(right));
+    }
+
+    fn for_preview(&mut self, plan: &Plan) {
+        let namespace = &plan.id.namespace;
+        self.add("", "nodes", "", &["list"]);
+        self.add("", "?namespaces", namespace, &["get"]);
+        self.add("", "?batch:jobs", "", &["list"]);
+        self.add("", "?upgrade.cattle.io:plans", "", &["list"]);
+        self.add(namespace, "?apps:deployments", "", &["list"]);
+        self.add(namespace, "?coordination.k8s.io:leases", "system-upgrade-controller", &["get"]);
+        self.add(namespace, "coordination.k8s.io:leases", Lease::NAME, &["get"]);
+        self.add(namespace, "configmaps", "", &["list"]);
+        self.add(namespace, "configmaps", &State::object_name(&plan.id.name), &["get"]);
+        for ObjectName { kind, name, .. } in references(plan).into_keys() {
+            let resource = match kind {
+                CompanionKind::Secret if plan.hashed_secrets().any(|hashed| hashed == name) => "secrets",
+                CompanionKind::Secret => "?secrets",
+                CompanionKind::ConfigMap => "?configmaps",
+                CompanionKind::ServiceAccount => "?serviceaccounts",
+            };
+            self.add(namespace, resource, &name, &["get"]);
+        }
+        if let Some(drain) = &plan.drain {
+            self.add("", "pods", "", &["list"]);
+            self.add("", "apps:daemonsets", "", &["list"]);
+            self.add(
+                "",
+                if drain.disable_eviction { "?policy:poddisruptionbudgets" } else { "policy:poddisruptionbudgets" },
+                "",
+                &["list"],
+            );
+        }
+    }
+
+    fn for_apply(&mut self, plan: &Plan) {
+        let namespace = &plan.id.namespace;
+        self.add("", "nodes", "", &["get", "watch", "patch"]);
+        self.add("", "?batch:jobs", "", &["watch"]);
+        self.add("default", "?events", "", &["create"]);
+        self.add("kube-node-lease", "coordination.k8s.io:leases", "", &["list", "watch"]);
+        self.add(namespace, "batch:jobs", "", &["get", "list", "watch", "create", "patch", "delete"]);
+        self.add(namespace, "pods", "", &["list", "watch", "delete"]);
+        self.add(namespace, "?pods", "", &["get"]);
+        self.add(namespace, "?pods/log", "", &["get"]);
+        // A name cannot restrict `create`.
+        self.add(namespace, "coordination.k8s.io:leases", "", &["create"]);
+        self.add(namespace, "coordination.k8s.io:leases", Lease::NAME, &["list", "watch", "patch", "delete"]);
+        self.add(namespace, "configmaps", "", &["watch", "create"]);
+        self.add(namespace, "configmaps", &State::object_name(&plan.id.name), &["update"]);
+        self.add(namespace, "?configmaps", &State::object_name(&plan.id.name), &["delete"]);
+        if plan.cordon {
+            self.add(namespace, "pods", "", &["create"]);
+        }
+        match &plan.drain {
+            Some(drain) if drain.disable_eviction => self.add("", "pods", "", &["watch", "delete"]),
+            Some(_) => {
+                self.add("", "pods", "", &["watch"]);
+                self.add("", "pods/eviction", "", &["create"]);
+                self.add("", "policy:poddisruptionbudgets", "", &["watch"]);
+            }
+            None => {}
+        }
+    }
+}
+
+/// For the `rbac` command, which sees no cluster and so allows for objects that may be absent.
+pub fn rights(plans: &[Plan], companions: &[Companion], read_only: bool) -> BTreeSet<Right> {
+    let mut rights = Rights::default();
+    for plan in plans {
+        rights.for_preview(plan);
+        if !read_only {
+            rights.for_apply(plan);
+            if plan.pod.service_account_name.is_some() {
+                rights.add(&plan.id.namespace, "serviceaccounts", "", &["create"]);
+            }
+        }
+    }
+    for Companion { kind, namespace, name, .. } in companions {
+        rights.add("", "?namespaces", namespace, &["get"]);
+        rights.add(namespace, kind.resource(), name, if read_only { &["get"] } else { &["get", "patch"] });
+        rights.add(namespace, kind.resource(), "", if read_only { &[] } else { &["create"] });
+    }
+    rights.0
+}
+
+/// Those that this run, on this cluster, cannot do without.
+pub fn rights_to_apply(inquiry: &Inquiry, snapshot: &Snapshot) -> Vec<Right> {
+    let mut rights = Rights::default();
+    for target in inquiry.targets {
+        rights.for_preview(&target.plan);
+        rights.for_apply(&target.plan);
+    }
+    if snapshot.namespaces.values().any(|namespace| matches!(namespace, Ok(None))) {
+        rights.add("", "namespaces", "", &["create"]);
+    }
+    for (object, presence) in &snapshot.objects {
+        let ObjectName { kind, namespace, name } = object;
+        match (presence, inquiry.companion(object).is_some()) {
+            (Ok(Presence::Absent), in_files) if in_files || *kind == CompanionKind::ServiceAccount => {
+                rights.add(namespace, kind.resource(), "", &["create"]);
+            }
+            (Ok(Presence::Differs { .. }), _) => rights.add(namespace, kind.resource(), name, &["patch"]),
+            (Err(_), true) => rights.add(namespace, kind.resource(), name, &["get"]),
+            _ => {}
+        }
+    }
+    rights.0.into_iter().filter(|right| !right.optional).collect()
+}

@@ -1,0 +1,53 @@
+//! Keeps names, messages and logs as text in Markdown.
+
+use crate::text::harmless;
+
+/// Text that can make no markup, link, mention or table cell of its own.
+pub fn plain(text: &str) -> String {
+    let mut escaped = String::new();
+    let text = harmless(text).replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.");
+    for c in text.chars() {
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            // Forges find mentions and references after escapes are undone.
+            '@' | '#' => escaped.extend([c, '\u{200b}']),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '!' | '$' => escaped.extend(['\\', c]),
+            c => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// A fence longer than any run of backticks inside it.
+pub fn block(lines: &[String]) -> String {
+    let body = lines.iter().map(|line| harmless(line)).collect::<Vec<_>>().join("\n");
+    let fence = "`".repeat(body.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}text\n{body}\n{fence}")
+}
+
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let line = |cells: [String; N]| format!("| {} |", cells.join(" | "));
+    let head = [line(header.map(str::to_owned)), line(header.map(|_| "---".to_owned()))];
+    head.into_iter()
+        .chain(rows.into_iter().map(|row| line(row.map(|cell| plain(&cell)))))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_in_a_cell_stays_text() {
+        let rendered = table(["Node"], [["a|<img src=x>[l](u)\n`@all".to_owned()]]);
+        assert_eq!(rendered.lines().nth(2), Some("| a\\|&lt;img src=x&gt;\\[l\\](u)\\\\n\\`@\u{200b}all |"));
+    }
+
+    #[test]
+    fn a_log_cannot_close_its_own_fence() {
+        assert_eq!(block(&["````".into()]), "`````text\n````\n`````");
+    }
+}

@@ -1,0 +1,216 @@
+//! Takes a run's events to the screen, to JSON and to the files.
+
+use super::bars::Bars;
+use super::board::Board;
+use super::ending::Closing;
+use super::record::Record;
+use super::terminal::{self, dim};
+use super::{Artifacts, lines};
+use crate::preflight::Preview;
+use crate::rollout::Event;
+use crate::runner::Sink;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+use std::cell::RefCell;
+use std::io::IsTerminal;
+use std::time::Duration;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+/// With a tick every ten seconds, a log is never quiet for a minute.
+const QUIET_LIMIT: Duration = Duration::from_secs(40);
+/// On a terminal, a wait that lasts this long also goes into the record.
+const NOTABLE_WAIT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Manner {
+    pub json: bool,
+    pub quiet: bool,
+    pub verbose: bool,
+    pub follow: bool,
+    pub simulated: bool,
+}
+
+pub struct Reporter {
+    manner: Manner,
+    /// Virtual time is tokio's, so a simulation's timestamps are counted from here.
+    epoch: (Instant, Timestamp),
+    pub stdout_closed: Notify,
+    inner: RefCell<Inner>,
+}
+
+struct Inner {
+    board: Board,
+    record: Record,
+    artifacts: Artifacts,
+    bars: Option<Bars>,
+    last_line: Instant,
+    last_tick: Instant,
+    is_stopping: bool,
+}
+
+impl Reporter {
+    pub fn new(manner: Manner) -> Self {
+        let now = Instant::now();
+        let (board, record, artifacts) = Default::default();
+        let inner = Inner { board, record, artifacts, bars: None, last_line: now, last_tick: now, is_stopping: false };
+        Self { manner, epoch: (now, Timestamp::now()), stdout_closed: Notify::new(), inner: RefCell::new(inner) }
+    }
+
+    pub fn write_to(&self, artifacts: Artifacts) {
+        self.inner.borrow_mut().artifacts = artifacts;
+    }
+
+    pub fn expect(&self, preview: &Preview) {
+        let inner = &mut *self.inner.borrow_mut();
+        inner.record = Record::before(preview);
+        for plan in &preview.plans {
+            inner.board.expect(&plan.rules.id.name, plan.forecast.upgrades().count());
+        }
+        for finding in &preview.findings {
+            self.json(&json!({"event": "finding"}), finding.plan.as_deref(), finding);
+        }
+    }
+
+    /// JSON on the same screen would be torn up by progress.
+    fn shows_progress(&self) -> bool {
+        !(self.manner.quiet || self.manner.json && std::io::stdout().is_terminal())
+    }
+
+    pub fn is_animated(&self) -> bool {
+        self.shows_progress() && terminal::can_animate()
+    }
+
+    pub fn start_display(&self) {
+        self.inner.borrow_mut().bars = self.is_animated().then(|| Bars::new(self.manner.simulated));
+    }
+
+    pub fn stop_display(&self) {
+        self.inner.borrow_mut().bars = None;
+    }
+
+    pub fn stopping(&self, message: String) {
+        self.inner.borrow_mut().is_stopping = true;
+        self.emit(None, Event::Notice { message });
+    }
+
+    pub fn tick(&self) {
+        let inner = &mut *self.inner.borrow_mut();
+        let last_tick = std::mem::replace(&mut inner.last_tick, Instant::now());
+        let Some(bars) = &inner.bars else {
+            if inner.last_line.elapsed() >= QUIET_LIMIT && !terminal::can_animate() {
+                self.show(inner, &lines::sign_of_life(&inner.board));
+            }
+            return;
+        };
+        for (node, flight) in inner.board.flights.iter().filter(|_| !self.manner.verbose) {
+            let newly_notable =
+                |(since, _): &&(Instant, String)| (last_tick..inner.last_tick).contains(&(*since + NOTABLE_WAIT));
+            let reason = flight.waiting.as_ref().filter(newly_notable).map(|(_, reason)| reason.clone());
+            if let Some(line) = lines::line(None, &Event::NodeWaiting { node: node.clone(), reason }, true) {
+                bars.record(&line);
+            }
+        }
+        bars.draw(&inner.board, inner.is_stopping);
+    }
+
+    /// The last thing that any run does.
+    pub fn close(&self, closing: &Closing, has_started: bool) {
+        self.stop_display();
+        let inner = &mut *self.inner.borrow_mut();
+        for complaint in inner.artifacts.close(&inner.record, closing) {
+            terminal::err(&terminal::yellow(&complaint));
+        }
+        match self.manner.json {
+            _ if !has_started => {}
+            true if self.shows_progress() || closing.exit_code != 0 => terminal::err(&closing.text(&inner.record)),
+            true => {}
+            false if terminal::out(&closing.text(&inner.record)) => {}
+            false => terminal::err(&closing.text(&inner.record)),
+        }
+        self.summarise(closing);
+    }
+
+    pub fn summarise(&self, closing: &Closing) {
+        if let Some(message) = &closing.error {
+            self.json(&json!({"event": "error"}), None, &json!({"message": message}));
+        }
+        let head = json!({"event": "summary", "exit_code": closing.exit_code, "seconds": closing.took.as_millis() as f64 / 1000.0, "reasons": closing.reasons()});
+        self.json(&head, None, &closing.tally());
+    }
+
+    fn now(&self) -> Timestamp {
+        let (instant, wall) = self.epoch;
+        if self.manner.simulated { wall.saturating_add(instant.elapsed()).unwrap_or(wall) } else { Timestamp::now() }
+    }
+
+    fn json(&self, head: &impl Serialize, plan: Option<&str>, rest: &impl Serialize) {
+        if !self.manner.json {
+            return;
+        }
+        let mut object = serde_json::Map::new();
+        let common = json!({"time": format!("{:.3}", self.now()), "plan": plan, "simulated": self.manner.simulated.then_some(true)});
+        object.extend(
+            common
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(_, value)| !value.is_null())
+                .map(|(k, v)| (k.clone(), v.clone())),
+        );
+        for part in [serde_json::to_value(head), serde_json::to_value(rest)] {
+            if let Ok(serde_json::Value::Object(fields)) = part {
+                object.extend(fields);
+            }
+        }
+        if !terminal::out(&serde_json::Value::Object(object).to_string()) {
+            self.stdout_closed.notify_one();
+        }
+    }
+
+    fn show(&self, inner: &mut Inner, line: &str) {
+        inner.last_line = Instant::now();
+        match &inner.bars {
+            Some(bars) => bars.record(line),
+            None => {
+                let simulated = if self.manner.simulated { " [simulated]" } else { "" };
+                terminal::err(&format!("{} {line}", dim(&format!("{:.0}{simulated}", self.now()))));
+            }
+        }
+    }
+}
+
+impl Sink for Reporter {
+    fn emit(&self, plan: Option<&str>, event: Event) {
+        let inner = &mut *self.inner.borrow_mut();
+        inner.board.note(plan, &event);
+        inner.record.note(plan, &event);
+        let logged = match &event {
+            Event::Log { node, line } => inner.artifacts.log(plan.unwrap_or_default(), node, line),
+            Event::NodeFailed { node, message, log, job, .. } => {
+                // A Job's log has been followed; a hook's output has not.
+                let output = log.iter().filter(|_| job.is_none()).cloned();
+                output
+                    .chain([format!("nodeturn: {message}")])
+                    .try_for_each(|line| inner.artifacts.log(plan.unwrap_or_default(), node, &line))
+            }
+            _ => Ok(()),
+        };
+        if let Err(complaint) = logged {
+            self.show(inner, &terminal::yellow(&complaint));
+        }
+        let is_log = matches!(event, Event::Log { .. });
+        if is_log && !self.manner.follow {
+            return;
+        }
+        self.json(&event, plan, &());
+        let is_alarming = matches!(event, Event::NodeFailed { .. } | Event::NodeHeld { .. } | Event::Notice { .. });
+        if self.shows_progress() || self.manner.quiet && (is_alarming || is_log) {
+            let detailed = self.manner.verbose || inner.bars.is_none();
+            if let Some(line) = lines::line(plan, &event, detailed) {
+                self.show(inner, &line);
+            }
+        }
+    }
+}

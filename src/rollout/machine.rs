@@ -1,0 +1,343 @@
+//! The state machine's parts, and the way of inputs into them.
+
+use super::admission::Admission;
+use super::agenda::{Agenda, Subject};
+use super::fleet::{Fleet, Verdict};
+use super::ledger::Ledger;
+use super::neighbours::Neighbours;
+use super::probes::Probe;
+use super::sweep::Sweep;
+use super::turn::Turn;
+use super::work::Work;
+use super::{
+    Action, Call, Change, Event, Feed, Halt, Input, Now, Observation, Outcome, Reply, Rules, Scene, Standing, State,
+    Stop, Tally,
+};
+use crate::drain::{Budgets, DaemonSets};
+use crate::objects::{Budget, Job, Name, Pod, keys};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+pub struct Rollout {
+    pub(super) rules: Rules,
+    /// Unique to this run and plan; it goes into the names of Jobs and probes.
+    pub(super) run: String,
+    pub(super) now: Now,
+    /// Nothing is decided until each of these has given its first complete list.
+    unlisted: BTreeSet<Feed>,
+    started: bool,
+    pub(super) halt: Option<Halt>,
+
+    pub(super) fleet: Fleet,
+    pub(super) work: Work,
+    pub(super) neighbours: Neighbours,
+    pub(super) budgets: Budgets,
+    pub(super) daemon_sets: DaemonSets,
+
+    pub(super) ledger: Ledger,
+    pub(super) admission: Admission,
+    pub(super) turns: BTreeMap<Name, Box<Turn>>,
+    pub(super) probes: BTreeMap<Name, Probe>,
+    pub(super) sweeps: BTreeMap<Subject, Sweep>,
+    pub(super) agenda: Agenda,
+
+    pub(super) actions: Vec<Action>,
+    pub(super) events: Vec<Event>,
+}
+
+impl Rollout {
+    /// `state` is what the cluster holds, with this run as its holder.
+    pub fn new(rules: Rules, state: State, scene: Scene) -> Self {
+        let feeds = [
+            (Feed::Nodes, true),
+            (Feed::Jobs, true),
+            (Feed::OurPods, true),
+            (Feed::OtherStates, !rules.is_abort()),
+            (Feed::NodeLeases, !rules.limits.settle.is_zero()),
+            (Feed::Budgets, rules.respects_budgets()),
+        ];
+        let unlisted: BTreeSet<Feed> = feeds.into_iter().filter(|(_, wanted)| *wanted).map(|(feed, _)| feed).collect();
+        let mut fleet = Fleet::default();
+        fleet.drain_blocked = scene.drain_blocked;
+        Self {
+            run: format!("{}/{}", state.holder, state.serial),
+            now: Now::default(),
+            actions: unlisted.iter().cloned().map(Action::Watch).collect(),
+            unlisted,
+            started: false,
+            halt: None,
+            fleet,
+            work: Work::default(),
+            neighbours: Neighbours::default(),
+            budgets: Budgets::default(),
+            daemon_sets: scene.daemon_sets,
+            ledger: Ledger::new(state),
+            admission: Admission::new(scene.demands),
+            turns: BTreeMap::new(),
+            probes: BTreeMap::new(),
+            sweeps: BTreeMap::new(),
+            agenda: Agenda::default(),
+            events: Vec::new(),
+            rules,
+        }
+    }
+
+    /// Takes note of an input. Nothing is decided before [`Self::step`].
+    pub fn handle(&mut self, input: Input, now: Now) {
+        self.now = now;
+        match input {
+            Input::Observed(observation) => self.observe(*observation),
+            Input::Stored => {
+                self.ledger.stored();
+                self.agenda.stored();
+            }
+            Input::Replied(ticket, reply) => {
+                let reply = self.learn_from(reply);
+                self.agenda.replied(ticket, reply);
+            }
+            Input::Halt(halt) => {
+                self.halt = self.halt.max(Some(halt));
+                self.touch_turns();
+            }
+        }
+        self.agenda.touch(Subject::Admission);
+    }
+
+    /// Decides all that can be decided now.
+    pub fn step(&mut self, now: Now) -> (Vec<Action>, Vec<Event>) {
+        self.now = now;
+        if !self.started && self.unlisted.is_empty() {
+            self.started = true;
+            self.start();
+        }
+        while self.started
+            && let Some((subject, reply)) = self.agenda.next(now.active)
+        {
+            match subject {
+                Subject::Probe(node) => self.tend_probe(&node, reply),
+                Subject::Eviction { node, pod_uid } => self.note_eviction(&node, &pod_uid, reply),
+                Subject::Turn(node) => self.advance(&node, reply),
+                Subject::Job(name) => self.sweep_job(&name, reply),
+                Subject::Pod(name) => self.sweep_pod(&name, reply),
+                Subject::Label(node) => self.label_without_turn(&node, reply),
+                Subject::Survey(node) => self.note_survey(&node, reply),
+                Subject::Admission => self.admit(),
+            }
+        }
+        self.actions.extend(self.ledger.take_write(now.active).map(|state| Action::Store(Box::new(state))));
+        (std::mem::take(&mut self.actions), std::mem::take(&mut self.events))
+    }
+
+    /// When to call [`Self::step`] again if no input comes.
+    pub fn next_alarm(&self) -> Option<Duration> {
+        self.agenda.next_alarm().into_iter().chain(self.ledger.next_write()).min()
+    }
+
+    /// `Some` once there is nothing more to do.
+    pub fn outcome(&self) -> Option<Outcome> {
+        if !self.started {
+            return self.halt.map(|halt| Outcome { stop: Stop::Halted(halt), down: Vec::new() });
+        }
+        let is_quiet = self.agenda.is_quiet() && self.ledger.has_passed(self.ledger.latest());
+        let stop = self.admission.stop.clone().filter(|_| is_quiet)?;
+        let left_out = self.fleet.all().filter(|(node, standing)| {
+            *standing == Standing::NotReady
+                && self.fleet.verdict(node).is_none()
+                && !self.turns.contains_key(&node.name)
+        });
+        Some(Outcome { stop, down: left_out.map(|(node, _)| node.name.clone()).collect() })
+    }
+
+    /// `None` until the nodes are known.
+    pub fn tally(&self) -> Option<Tally> {
+        self.started.then(|| self.fleet.tally())
+    }
+
+    pub(super) fn start(&mut self) {
+        let selected =
+            self.fleet.all().filter(|(_, standing)| standing.is_selected() && *standing != Standing::Excluded);
+        self.admission.set_limits(&self.rules, selected.count());
+        let announced_from = self.events.len();
+        self.resume_turns();
+        if !self.rules.is_abort() {
+            let started = Event::PlanStarted {
+                version: self.rules.version.clone(),
+                hash: self.rules.hash.clone(),
+                concurrency: self.admission.cap,
+                nodes: self.fleet.queued() + self.turns.len(),
+            };
+            self.events.insert(announced_from, started);
+        }
+        self.agenda.touch(Subject::Admission);
+    }
+
+    pub(super) fn ask(&mut self, subject: Subject, call: Call) {
+        self.actions.push(Action::Call(self.agenda.ask(subject), call));
+    }
+
+    /// A reply shows the node sooner than the watch does.
+    fn learn_from(&mut self, reply: Reply) -> Reply {
+        let Reply::Node(name, node) = reply else { return reply };
+        match node {
+            Some(node) if self.fleet.node(&name).is_some() => drop(self.fleet.put(Rc::from(node), &self.rules)),
+            Some(_) => {}
+            None => self.fleet.remove(&name),
+        }
+        Reply::Done
+    }
+
+    pub(super) fn observe(&mut self, observation: Observation) {
+        match observation {
+            Observation::Node(change) => {
+                self.note_listing(Feed::Nodes, &change);
+                for name in self.fleet.observe(change, &self.rules) {
+                    self.touch_node(&name);
+                    if self.fleet.standing(&name) == Some(Standing::AtVersion) {
+                        self.agenda.touch(Subject::Label(name));
+                    }
+                }
+            }
+            Observation::Job(change) => {
+                self.note_listing(Feed::Jobs, &change);
+                self.observe_jobs(change);
+            }
+            Observation::OurPod(change) => {
+                self.note_listing(Feed::OurPods, &change);
+                self.observe_pods(change);
+            }
+            Observation::NodeLease(change) => {
+                self.note_listing(Feed::NodeLeases, &change);
+                match self.fleet.observe_lease(change, self.now.active) {
+                    Some(node) => self.touch_node(&node),
+                    None => self.touch_turns(),
+                }
+            }
+            Observation::Budget(change) => {
+                self.note_listing(Feed::Budgets, &change);
+                self.observe_budgets(change);
+            }
+            Observation::OtherState(change) => {
+                self.note_listing(Feed::OtherStates, &change);
+                self.neighbours.observe_state(change, &self.rules.id);
+            }
+            Observation::PodOn(node, change) => self.observe_residents(&node, change),
+        }
+    }
+
+    fn note_listing<T>(&mut self, feed: Feed, change: &Change<T>) {
+        if matches!(change, Change::Listed(_)) {
+            self.unlisted.remove(&feed);
+        }
+    }
+
+    fn observe_jobs(&mut self, change: Change<Job>) {
+        match change {
+            Change::Applied(job) => self.observe_job(job, true),
+            Change::Deleted(job) => self.observe_job(job, false),
+            Change::Listed(jobs) => {
+                self.neighbours.forget_jobs();
+                let present: BTreeSet<&Name> = jobs.iter().map(|job| &job.uid).collect();
+                let gone = self.work.jobs.values().filter(|job| !present.contains(&job.uid));
+                for job in gone.map(|job| Job::clone(job)).collect::<Vec<_>>() {
+                    self.observe_job(job, false);
+                }
+                jobs.into_iter().for_each(|job| self.observe_job(job, true));
+            }
+        }
+    }
+
+    fn observe_job(&mut self, job: Job, exists: bool) {
+        if !job.belongs_to(&self.rules.id.namespace, &self.rules.id.name) {
+            return self.neighbours.observe_job(&job, exists);
+        }
+        let name = job.name.clone();
+        for node in self.work.set_job(&name, exists.then_some(job)) {
+            self.touch_node(&node);
+        }
+        if !exists {
+            self.work.pods_of(&name).for_each(|pod| self.agenda.touch(Subject::Pod(pod.name.clone())));
+        }
+        self.agenda.touch(Subject::Job(name));
+    }
+
+    fn observe_pods(&mut self, change: Change<Pod>) {
+        match change {
+            Change::Applied(pod) => self.observe_pod(pod, true),
+            Change::Deleted(pod) => self.observe_pod(pod, false),
+            Change::Listed(pods) => {
+                let present: BTreeSet<&Name> = pods.iter().map(|pod| &pod.uid).collect();
+                let gone = self.work.pods.values().filter(|pod| !present.contains(&pod.uid));
+                for pod in gone.map(|pod| Pod::clone(pod)).collect::<Vec<_>>() {
+                    self.observe_pod(pod, false);
+                }
+                pods.into_iter().for_each(|pod| self.observe_pod(pod, true));
+            }
+        }
+    }
+
+    fn observe_pod(&mut self, pod: Pod, exists: bool) {
+        if pod.labels.get(keys::PLAN).or(pod.labels.get(keys::PROBE)) != Some(&self.rules.id.name) {
+            return;
+        }
+        let name = pod.name.clone();
+        if let Some(job) = pod.job() {
+            self.agenda.touch(Subject::Job(job.into()));
+        }
+        for node in self.work.set_pod(&name, exists.then_some(pod)) {
+            self.touch_node(&node);
+        }
+        self.agenda.touch(Subject::Pod(name));
+    }
+
+    fn observe_budgets(&mut self, change: Change<Budget>) {
+        match change {
+            Change::Listed(budgets) => self.budgets = budgets.into_iter().collect(),
+            Change::Applied(budget) => {
+                if budget.allowed_now > 0 {
+                    self.retry_evictions_under(&budget.path);
+                }
+                self.budgets.insert(budget);
+            }
+            Change::Deleted(budget) => {
+                self.retry_evictions_under(&budget.path);
+                self.budgets.remove(&budget.path);
+            }
+        }
+    }
+
+    fn touch_node(&mut self, node: &Name) {
+        if self.turns.contains_key(node) {
+            self.agenda.touch(Subject::Turn(node.clone()));
+        }
+        if self.probes.contains_key(node) {
+            self.agenda.touch(Subject::Probe(node.clone()));
+        }
+    }
+
+    fn touch_turns(&mut self) {
+        self.turns.keys().for_each(|node| self.agenda.touch(Subject::Turn(node.clone())));
+    }
+
+    /// A node that is at the version needs no turn, only the label.
+    fn label_without_turn(&mut self, name: &Name, reply: Option<Reply>) {
+        let subject = Subject::Label(name.clone());
+        let Some(node) = self.fleet.node(name).cloned() else { return };
+        if self.agenda.is_asking(&subject) || self.turns.contains_key(name) || self.fleet.verdict(&node).is_some() {
+            return;
+        }
+        match (self.fleet.standing(name), reply) {
+            (_, Some(Reply::Failed { message, .. })) => {
+                self.events.push(Event::Notice { message: format!("{name} could not be labelled as done: {message}") });
+            }
+            (Some(Standing::Done), Some(_)) => {
+                self.fleet.settle(&node.uid, Verdict::Skipped);
+                self.events.push(Event::NodeSkipped { node: name.clone(), reason: "already-at-version" });
+            }
+            (Some(Standing::AtVersion), _) if self.admission.cap > 0 && self.halt.is_none() => {
+                self.ask(subject, Call::PatchNode(super::turn::done_patch(&node, &self.rules, None)));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! What a rollout goes by: the plan's part in it, and the flags'.
+
+use crate::objects::{Node, Selector, keys, names};
+use crate::plan::{Drain, Expect, KubeVersion, PlanId, Settings, Share, Target, Window};
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// No cap is higher, so that the list stays far below a ConfigMap's megabyte.
+pub const MOST_LISTED: usize = 500;
+
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
+    pub grace: Duration,
+    pub settle: Duration,
+    pub node_timeout: Duration,
+    pub wait_for_window: bool,
+    pub before_node_hook: bool,
+    pub check_hook: bool,
+    /// Follow every Job's log, and not only those that may outlive their pod.
+    pub follow_logs: bool,
+    /// Pull even what a node already has.
+    pub always_pull: bool,
+    pub waivers: Waivers,
+}
+
+/// The checks that are made again at each admission, unless `--allow` names them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Waivers {
+    pub quorum: bool,
+    pub order: bool,
+    pub downgrade: bool,
+    pub skip_minor: bool,
+}
+
+/// `--only` and `--skip`.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub only: BTreeSet<String>,
+    pub skip: BTreeSet<String>,
+}
+
+impl Scope {
+    pub fn excludes(&self, node: &str) -> bool {
+        self.skip.contains(node) || !self.only.is_empty() && !self.only.contains(node)
+    }
+
+    pub fn fingerprint(&self, hash: &str) -> String {
+        let words = self.only.iter().map(String::as_str).chain([" "]).chain(self.skip.iter().map(String::as_str));
+        names::fingerprint(&words.chain([hash]).collect::<Vec<_>>())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub id: PlanId,
+    /// `None` selects no node and hands back every listed one, which is what `abort` does.
+    pub selector: Option<Selector>,
+    pub hash: String,
+    pub recipe: String,
+    pub version: String,
+    pub done_key: String,
+    pub done_labels: BTreeMap<String, String>,
+    /// What kubelets must report afterwards.
+    pub kubelet_version: Option<KubeVersion>,
+    /// What control-plane kubelets must report before a worker starts.
+    pub servers_version: Option<KubeVersion>,
+    pub settings: Settings,
+    pub window: Option<Window>,
+    pub image: String,
+    pub prepare_image: Option<String>,
+    pub cordon: bool,
+    pub drain: Option<Drain>,
+    pub job_deadline: Option<Duration>,
+    pub soak: Duration,
+    pub limits: Limits,
+    pub scope: Scope,
+    /// The id of the `--rerun`.
+    pub rerun: Option<String>,
+    /// The node that nodeturn itself runs on.
+    pub own_node: Option<String>,
+}
+
+/// Where a node stands with a plan, by its own labels and status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    NotSelected,
+    Disabled,
+    Done,
+    Excluded,
+    NotReady,
+    AtVersion,
+    Pending,
+}
+
+impl Rules {
+    pub fn new(target: &Target, limits: Limits, scope: Scope) -> Self {
+        let plan = &target.plan;
+        let follows_servers = plan.upgrades_kubernetes() || plan.awaits_servers.is_some();
+        Self {
+            id: plan.id.clone(),
+            selector: Some(plan.selector.clone()),
+            hash: target.hash.clone(),
+            recipe: target.recipe(),
+            version: target.version.to_string(),
+            done_key: keys::done(&plan.id.name),
+            done_labels: target.done_labels(),
+            kubelet_version: target.kubelet_version(),
+            servers_version: KubeVersion::parse(target.version.as_str()).filter(|_| follows_servers),
+            settings: plan.settings.clone(),
+            window: plan.window.clone(),
+            image: target.image(&plan.upgrade),
+            prepare_image: plan.prepare.as_ref().map(|prepare| target.image(prepare)),
+            cordon: plan.cordon,
+            drain: plan.drain.clone(),
+            job_deadline: plan.job_deadline,
+            soak: plan.soak,
+            limits,
+            scope,
+            rerun: None,
+            own_node: None,
+        }
+    }
+
+    pub fn for_abort(id: PlanId, node_timeout: Duration) -> Self {
+        Self { id, limits: Limits { node_timeout, ..Limits::default() }, ..Self::default() }
+    }
+
+    pub fn is_abort(&self) -> bool {
+        self.selector.is_none()
+    }
+
+    pub fn selects(&self, node: &Node) -> bool {
+        self.matches(node) && node.labels.get(&self.done_key) != Some(keys::DISABLED)
+    }
+
+    fn matches(&self, node: &Node) -> bool {
+        self.selector.as_ref().is_some_and(|selector| selector.matches(&node.labels))
+    }
+
+    pub fn standing(&self, node: &Node) -> Standing {
+        let at_version = self.kubelet_version.as_ref().and_then(|version| version.kubelet_is(&node.kubelet_version));
+        match self.matches(node) {
+            // Its own `postCompleteLabels` may have taken it out of the selection.
+            false if self.is_done(node, &self.hash, None) => Standing::Done,
+            false => Standing::NotSelected,
+            true if !self.selects(node) => Standing::Disabled,
+            true if self.is_done(node, &self.hash, self.rerun.as_deref()) => Standing::Done,
+            true if self.scope.excludes(&node.name) => Standing::Excluded,
+            true if !node.ready => Standing::NotReady,
+            true if at_version == Some(Ordering::Equal) && self.rerun.is_none() => Standing::AtVersion,
+            true => Standing::Pending,
+        }
+    }
+
+    pub fn is_done(&self, node: &Node, hash: &str, rerun: Option<&str>) -> bool {
+        node.labels.get(&self.done_key) == Some(hash)
+            && rerun.is_none_or(|id| node.annotations.get(&keys::rerun(&self.id.name)) == Some(id))
+    }
+
+    /// The cap, for so many selected nodes. Zero pauses the plan.
+    pub fn cap(&self, selected: usize) -> usize {
+        match self.settings.concurrency.unwrap_or(Share::Nodes(1)) {
+            Share::Nodes(nodes) => nodes.min(MOST_LISTED),
+            percent => percent.of(selected).clamp(1, MOST_LISTED),
+        }
+    }
+
+    pub fn expects_reboot(&self) -> bool {
+        self.settings.expect == Some(Expect::Reboot)
+    }
+
+    pub fn respects_budgets(&self) -> bool {
+        self.drain.as_ref().is_some_and(|drain| !drain.disable_eviction)
+    }
+
+    pub fn group_of<'n>(&self, node: &'n Node) -> Option<&'n str> {
+        node.labels.get(self.settings.group_by.as_ref()?)
+    }
+
+    pub fn is_own_node(&self, node: &str) -> bool {
+        self.own_node.as_deref() == Some(node)
+    }
+}
+
+impl Standing {
+    pub fn is_selected(self) -> bool {
+        !matches!(self, Self::NotSelected | Self::Disabled)
+    }
+}

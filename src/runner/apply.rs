@@ -1,0 +1,219 @@
+//! Takes the lock, creates what the plans need, and rolls them out one after another.
+
+use super::driver::Driver;
+use super::execute::Executor;
+use super::lock::Claim;
+use super::prepare::channel_key;
+use super::store::Store;
+use super::{Hooks, RunError, Session};
+use crate::cluster::{Cause, Cluster, briefly};
+use crate::job::JobOptions;
+use crate::objects::{Name, names};
+use crate::plan::{Companion, CompanionKind, PlanId, Release};
+use crate::preflight::{Creation, PlanPreview, Preview};
+use crate::rollout::{Change, Event, Feed, Observation, Outcome, Rerun, Rollout, Rules, State, Stop, Tally};
+use futures::StreamExt;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::time::Duration;
+use tokio::time::timeout;
+
+/// The closing write is a convenience, which a signal does not wait long for.
+const CLOSING_LIMIT: Duration = Duration::from_secs(3);
+
+pub struct Apply<'a> {
+    pub preview: &'a Preview,
+    pub options: JobOptions,
+    pub hooks: Hooks,
+    pub lock_timeout: Duration,
+}
+
+/// How far the run has come. It is kept current, since a second signal may drop the run at any point.
+pub struct Ending(pub Vec<PlanEnding>);
+
+pub struct PlanEnding {
+    pub plan: PlanId,
+    pub tally: Cell<Tally>,
+    /// `None` for a plan that did not start, or did not end.
+    pub outcome: RefCell<Option<Outcome>>,
+}
+
+impl Ending {
+    pub fn before(preview: &Preview) -> Self {
+        let untouched = |plan: &PlanPreview| PlanEnding {
+            plan: plan.target.plan.id.clone(),
+            tally: Cell::new(plan.forecast.untouched()),
+            outcome: RefCell::new(None),
+        };
+        Self(preview.plans.iter().map(untouched).collect())
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.0.iter().map(|plan| plan.tally.get()).sum()
+    }
+}
+
+pub async fn apply<C: Cluster>(session: &Session<C>, run: &Apply<'_>, ending: &Ending) -> Result<(), RunError> {
+    session.unless_halted(create_namespaces(session, run.preview)).await?;
+    let namespaces = run.preview.plans.iter().map(|plan| plan.target.plan.id.namespace.as_str()).collect();
+    session
+        .with_lock(namespaces, Claim::Wait(run.lock_timeout), async |_| {
+            let was_finished = Cell::new(true);
+            let stores = session.unless_halted(set_up(session, run.preview, &was_finished)).await?;
+            roll_out(session, run, &stores, ending).await?;
+            let Tally { done, failed, remaining, .. } = ending.tally();
+            // A run that came to nothing must not hold its channel's answer for the next one.
+            let is_over = failed == 0 && (remaining == 0 || done == 0 && was_finished.get());
+            let close = async {
+                for store in stores.iter().filter(|store| is_over && store.state().applying.entries().is_empty()) {
+                    store.write(State { finished: true, rerun: None, ..store.state() }).await?;
+                }
+                Ok(())
+            };
+            let is_halted = session.halt.borrow().is_some();
+            if is_halted { timeout(CLOSING_LIMIT, close).await.unwrap_or(Ok(())) } else { close.await }
+        })
+        .await
+}
+
+/// The one write before the lock, which lives in the namespace.
+async fn create_namespaces<C: Cluster>(session: &Session<C>, preview: &Preview) -> Result<(), RunError> {
+    for creation in &preview.creations {
+        let Creation::Namespace(name) = creation else { continue };
+        match briefly(async || session.cluster.create_namespace(name).await).await {
+            Err(error) if error.cause != Cause::AlreadyExists => {
+                return Err(RunError::while_trying(creation.to_string())(error));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Every plan's state is claimed at once, so that a resumed run finds one version for all of them.
+async fn set_up<'s, C: Cluster>(
+    session: &'s Session<C>,
+    preview: &Preview,
+    was_finished: &Cell<bool>,
+) -> Result<Vec<Store<'s, C>>, RunError> {
+    let mut stores = Vec::new();
+    for plan in &preview.plans {
+        let edit = |state: &mut State| {
+            was_finished.set(was_finished.get() && (state.finished || state.serial == 0));
+            begin(state, plan, &session.holder);
+        };
+        stores.push(Store::claim(session, &plan.target.plan.id, edit).await?);
+    }
+    for creation in &preview.creations {
+        let (Creation::Create(companion) | Creation::Update(companion)) = creation else { continue };
+        if matches!(creation, Creation::Update(_)) {
+            await_unmounted(session, preview, companion).await?;
+        }
+        match session.write(async || session.cluster.apply(companion).await).await {
+            // The `default` account of a new namespace appears by itself.
+            Err(error) if error.cause != Cause::AlreadyExists => {
+                return Err(RunError::while_trying(creation.to_string())(error));
+            }
+            _ => {}
+        }
+    }
+    Ok(stores)
+}
+
+fn begin(state: &mut State, plan: &PlanPreview, holder: &str) {
+    let PlanPreview { target, rules, forecast, .. } = plan;
+    if state.hash != target.hash || forecast.candidates().next().is_some() {
+        state.recipe.clone_from(&rules.recipe);
+    }
+    if rules.rerun.is_some() {
+        let scope = rules.scope.fingerprint(&target.hash);
+        let id = state.rerun_under_way(&scope).unwrap_or_else(|| names::fingerprint(&[holder]));
+        state.rerun = Some(Rerun { id, scope });
+    }
+    state.channel = if let Release::Channel(url) = &target.plan.release { Some(channel_key(url)) } else { None };
+    state.version = target.version.to_string();
+    state.hash.clone_from(&target.hash);
+    state.selector.clone_from(&target.plan.raw_selector);
+    state.finished = false;
+    state.handed_back.clear();
+}
+
+/// The kubelet refreshes a mounted Secret, so a change would swap the script under a running upgrade.
+async fn await_unmounted<C: Cluster>(
+    session: &Session<C>,
+    preview: &Preview,
+    secret: &Companion,
+) -> Result<(), RunError> {
+    let hashes_it = |plan: &&PlanPreview| {
+        let plan = &plan.target.plan;
+        plan.hashed_secrets().any(|name| secret.is(CompanionKind::Secret, &plan.id.namespace, name))
+    };
+    let Some(PlanPreview { rules, .. }) = preview.plans.iter().find(hashes_it) else { return Ok(()) };
+    let mut users: BTreeMap<Name, Name> = BTreeMap::new();
+    let mut changes = session.cluster.watch(&Feed::Jobs, &rules.id);
+    let wait = async {
+        let mut announced = false;
+        while let Some(change) = changes.next().await {
+            let Ok(Observation::Job(change)) = change else { continue };
+            let (jobs, exist) = match change {
+                Change::Listed(jobs) => {
+                    users.clear();
+                    (jobs, true)
+                }
+                Change::Applied(job) => (vec![job], true),
+                Change::Deleted(job) => (vec![job], false),
+            };
+            for job in jobs {
+                let mounts_it = *job.namespace == secret.namespace && job.mounted_secrets.contains(&secret.name);
+                match exist && mounts_it && job.end.is_none() && !job.dormant {
+                    true => users.insert(job.uid, job.name),
+                    false => users.remove(&job.uid),
+                };
+            }
+            let Some(job) = users.values().next() else { break };
+            if !std::mem::replace(&mut announced, true) {
+                let reason = format!("Job {job} mounts {}, which is changed once that has ended", secret.title());
+                session.sink.emit(None, Event::Waiting { reason: Some(reason) });
+            }
+        }
+        if announced {
+            session.sink.emit(None, Event::Waiting { reason: None });
+        }
+    };
+    let waited = timeout(rules.job_deadline.unwrap_or_default() + rules.limits.node_timeout, wait).await;
+    waited.map_err(|_| RunError::SecretInUse { secret: secret.title(), job: crate::text::some_of(users.values(), 3) })
+}
+
+async fn roll_out<C: Cluster>(
+    session: &Session<C>,
+    run: &Apply<'_>,
+    stores: &[Store<'_, C>],
+    ending: &Ending,
+) -> Result<(), RunError> {
+    let mut unfinished: Vec<&str> = Vec::new();
+    for ((plan, store), ending) in run.preview.plans.iter().zip(stores).zip(&ending.0) {
+        let target = &*plan.target;
+        let id = &target.plan.id;
+        if let Some(dependency) = target.plan.settings.after.iter().find(|name| unfinished.contains(&name.as_str())) {
+            let stop = Stop::Blocked(format!("it runs after plan {dependency}, which has not finished"));
+            ending.outcome.replace(Some(Outcome { stop, down: Vec::new() }));
+            unfinished.push(&id.name);
+            continue;
+        }
+        let state = store.state();
+        let rerun = plan.rules.rerun.as_ref().and(state.rerun.as_ref()).map(|rerun| rerun.id.clone());
+        let rollout = Rollout::new(Rules { rerun, ..plan.rules.clone() }, state, plan.scene.clone());
+        let executor = Executor { session, plan: id, target: Some(target), options: run.options, hooks: &run.hooks };
+        let outcome =
+            Driver::new(&executor, store, rollout, &ending.tally, plan.rules.limits.follow_logs).run().await?;
+        let goes_on = matches!(outcome.stop, Stop::Exhausted | Stop::Paused);
+        ending.outcome.replace(Some(outcome));
+        if !goes_on {
+            break;
+        }
+        if ending.tally.get().remaining > 0 {
+            unfinished.push(&id.name);
+        }
+    }
+    Ok(())
+}

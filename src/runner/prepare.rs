@@ -1,0 +1,147 @@
+//! From plans to a preview: settles versions and hashes, and takes the snapshot. It only reads.
+
+use super::RunError;
+use crate::cluster::channel::{self, ChannelError, without_credentials};
+use crate::cluster::{ApiError, Cause, Cluster, Found, briefly, first_contact};
+use crate::job::JobOptions;
+use crate::objects::names;
+use crate::plan::{Companion, CompanionKind, KubeVersion, Plan, Release, SecretContent, Target, Version};
+use crate::preflight::{self, Inquiry, Preview, Snapshot, Wishes};
+use crate::rollout::{State, StoredState};
+use crate::text::nearest;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub struct Request {
+    pub plans: Vec<Plan>,
+    pub companions: Vec<Companion>,
+    pub options: JobOptions,
+    pub wishes: Wishes,
+    /// For when the cluster cannot tell which node we run on.
+    pub own_node: Option<String>,
+}
+
+pub struct Prepared {
+    pub preview: Preview,
+    /// The plans whose version is their channel's answer to an earlier, unfinished run.
+    pub pinned: Vec<String>,
+}
+
+pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepared, RunError> {
+    let states = read_states(cluster, &request.plans).await?;
+    let state_of = |plan: &Plan| states.iter().find(|stored| stored.plan == plan.id)?.state.as_ref().ok();
+    let earlier_answer = |url: &str| {
+        let is_under_way = |state: &&State| !state.finished && state.channel.as_deref() == Some(&channel_key(url));
+        Version::new(&request.plans.iter().filter_map(state_of).find(is_under_way)?.version).ok()
+    };
+    let (mut answers, mut targets, mut pinned) = (BTreeMap::new(), Vec::new(), Vec::new());
+    for plan in &request.plans {
+        let version = match &plan.release {
+            Release::Channel(url) if let Some(version) = earlier_answer(url) => {
+                pinned.push(plan.id.name.clone());
+                version
+            }
+            _ => resolve_channel(plan, &mut answers).await?,
+        };
+        let (secrets, is_complete) = hashed_secrets(cluster, plan, &request.companions).await?;
+        let mut target = Target::new(plan.clone(), version, &secrets);
+        // Credentials that may not read a Secret can still learn the hash from the last run.
+        if let Some(state) = state_of(plan).filter(|state| !is_complete && state.version == target.version.as_str()) {
+            target.hash.clone_from(&state.hash);
+        }
+        targets.push(Rc::new(target));
+    }
+    let inquiry = Inquiry { targets: &targets, companions: &request.companions, options: request.options };
+    let mut snapshot = cluster.snapshot(&inquiry).await.map_err(RunError::while_trying("read the cluster"))?;
+    snapshot.own_node = snapshot.own_node.take().or(request.own_node.clone());
+    check_scope(&request.wishes, &snapshot)?;
+    Ok(Prepared { preview: preflight::preview(&inquiry, &snapshot, &states, &request.wishes), pinned })
+}
+
+pub(super) fn channel_key(url: &str) -> String {
+    names::fingerprint(&[url])
+}
+
+/// The plan's version. `answers` sees to it that each channel is asked once a run.
+pub async fn resolve_channel(plan: &Plan, answers: &mut BTreeMap<String, Version>) -> Result<Version, ChannelError> {
+    let url = match &plan.release {
+        Release::Pinned(version) => return Ok(version.clone()),
+        Release::Channel(url) => url,
+    };
+    let unusable = |cause| ChannelError::Unusable { url: without_credentials(url), cause };
+    let version = match answers.get(url) {
+        Some(version) => version.clone(),
+        None => {
+            let asked = url.clone();
+            tokio::task::spawn_blocking(move || channel::resolve(&asked))
+                .await
+                .map_err(|error| unusable(error.to_string()))??
+        }
+    };
+    if plan.upgrades_kubernetes() && KubeVersion::parse(version.as_str()).is_none() {
+        return Err(unusable(format!("`{version}` is not a version of Kubernetes")));
+    }
+    answers.insert(url.clone(), version.clone());
+    Ok(version)
+}
+
+/// Every state that can be seen. Those of `plans` must be readable; the rest only matter as neighbours.
+async fn read_states(cluster: &impl Cluster, plans: &[Plan]) -> Result<Vec<StoredState>, RunError> {
+    let mut states: BTreeMap<_, StoredState> = BTreeMap::new();
+    let mut namespaces = std::collections::BTreeSet::new();
+    for Plan { id, .. } in plans {
+        let own = unless_forbidden(first_contact(async || cluster.state(id).await.found()).await)?;
+        if let Some(Err(fault)) = own.as_ref().map(|stored| stored.state.clone()) {
+            return Err(RunError::State { plan: id.clone(), fault });
+        }
+        let others = match namespaces.insert(&id.namespace) {
+            true => unless_forbidden(briefly(async || cluster.states(&id.namespace).await).await)?,
+            false => Vec::new(),
+        };
+        states.extend(others.into_iter().chain(own).map(|stored| (stored.plan.clone(), stored)));
+    }
+    Ok(states.into_values().collect())
+}
+
+/// A missing right is for the `rbac` check to report, along with all the others.
+fn unless_forbidden<T: Default>(result: Result<T, ApiError>) -> Result<T, RunError> {
+    match result {
+        Err(error) if error.cause == Cause::Forbidden => Ok(T::default()),
+        result => result.map_err(RunError::while_trying("read the cluster")),
+    }
+}
+
+/// With whether all could be had. One that could not is for the `secret` check to report.
+pub async fn hashed_secrets(
+    cluster: &impl Cluster,
+    plan: &Plan,
+    companions: &[Companion],
+) -> Result<(Vec<SecretContent>, bool), RunError> {
+    let namespace = &plan.id.namespace;
+    let mut secrets = Vec::new();
+    for name in plan.hashed_secrets() {
+        secrets.extend(
+            match companions.iter().find(|companion| companion.is(CompanionKind::Secret, namespace, name)) {
+                Some(companion) => Some(SecretContent::of(&companion.manifest)),
+                None => unless_forbidden(briefly(async || cluster.secret(namespace, name).await.found()).await)?,
+            },
+        );
+    }
+    let is_complete = secrets.len() == plan.hashed_secrets().count();
+    Ok((secrets, is_complete))
+}
+
+/// A misspelt `--skip` would upgrade the very node that it was to spare.
+fn check_scope(wishes: &Wishes, snapshot: &Snapshot) -> Result<(), RunError> {
+    let known: std::collections::BTreeSet<&str> = snapshot.nodes.iter().map(|node| &*node.name).collect();
+    for (flag, names) in [("--only", &wishes.scope.only), ("--skip", &wishes.scope.skip)] {
+        if let Some(name) = names.iter().find(|name| !known.contains(name.as_str())) {
+            return Err(RunError::UnknownNode {
+                flag,
+                name: name.clone(),
+                nearest: nearest(name, known).map(str::to_owned),
+            });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! The real core and runner against the cluster model, on virtual time, under random misfortune.
+//!
+//! `scenario` draws a fleet and a plan from a seed, `trial` plays runs, rivals and accidents against
+//! them through a bad `network`, and `witness` checks the guarantees at every write.
+
+mod network;
+mod scenario;
+mod trial;
+mod witness;

@@ -1,0 +1,152 @@
+//! A fleet and a plan, drawn from a seed.
+
+use crate::cluster::sim::{Behaviour, Model};
+use crate::job::JobOptions;
+use crate::objects::{Budget, Name, Node, Owner, Pod, PodPhase, Quantity, Selector};
+use crate::preflight::{Check, Wishes, Workloads};
+use crate::rollout::Limits;
+use crate::runner::Request;
+use fastrand::Rng;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+pub const GRACE: Duration = Duration::from_secs(180);
+
+pub struct Scenario {
+    pub model: Rc<RefCell<Model>>,
+    pub request: Request,
+    pub text: String,
+    pub cap: usize,
+    /// Nodes that someone else had cordoned.
+    pub cordoned: BTreeSet<Name>,
+}
+
+pub fn chance(rng: &mut Rng, percent: u8) -> bool {
+    rng.u8(..100) < percent
+}
+
+pub fn seconds(rng: &mut Rng, most: u64) -> Duration {
+    Duration::from_millis(rng.u64(..=most * 1000))
+}
+
+impl Scenario {
+    pub fn draw(rng: &mut Rng) -> Self {
+        let servers = rng.choice([0, 0, 1, 2, 3, 5]).unwrap();
+        let nodes: Vec<Node> = (0..servers + rng.usize(1..=8)).map(|index| node(rng, index, index < servers)).collect();
+        let cordoned = nodes.iter().filter(|node| node.unschedulable).map(|node| node.name.clone()).collect();
+        let cap = rng.usize(1..=4);
+        let text = plan(rng, cap);
+        // With a single open node, an evicted pod would have nowhere to go and its budget never recover.
+        let has_room = nodes.iter().filter(|node| !node.unschedulable).count() > cap + 3;
+        let workloads = workloads(rng, &nodes, has_room);
+        let names: Vec<Name> = nodes.iter().map(|node| node.name.clone()).collect();
+        let model = Model::new(nodes, workloads, "2026-01-05T10:00:00Z".parse().unwrap());
+        let has_lease = chance(rng, 25);
+        for name in names {
+            let behaviour = Behaviour {
+                job_time: seconds(rng, 25),
+                failing_pods: if chance(rng, 8) { rng.usize(1..=4) } else { 0 },
+                reboot_time: chance(rng, 15).then(|| seconds(rng, 40)),
+                has_lease,
+            };
+            model.borrow_mut().behaviours.insert(name.clone(), behaviour);
+            if has_lease {
+                model.borrow().beat(name);
+            }
+        }
+        let limits = Limits {
+            grace: GRACE,
+            settle: Duration::from_secs(10),
+            node_timeout: Duration::from_secs(150),
+            ..Limits::default()
+        };
+        // A server that is down for the moment is for admission to deal with, not preflight.
+        let wishes = Wishes {
+            limits,
+            allow: [Check::Quorum, Check::Order, Check::NoNodes].into(),
+            will_apply: true,
+            ..Wishes::default()
+        };
+        let options = JobOptions { retries: 2, pull_policy: None };
+        let request = Request {
+            plans: vec![crate::plan::tests::plan(&text)],
+            companions: Vec::new(),
+            options,
+            wishes,
+            own_node: None,
+        };
+        Self { model, request, text, cap, cordoned }
+    }
+}
+
+fn node(rng: &mut Rng, index: usize, is_server: bool) -> Node {
+    let role = is_server.then_some(("node-role.kubernetes.io/control-plane", "true"));
+    Node {
+        name: format!("{}{}", rng.choice(["n", "n-", "n.x", "w"]).unwrap(), index + 7).into(),
+        labels: [("zone", rng.choice(["a", "b", "c"]).unwrap())].into_iter().chain(role).collect(),
+        unschedulable: chance(rng, 10),
+        ready: true,
+        kubelet_version: "v1.33.4+k3s1".into(),
+        boot_id: "first".into(),
+        ..Node::default()
+    }
+}
+
+fn plan(rng: &mut Rng, cap: usize) -> String {
+    let mut some = |options: &[(&str, u8)]| {
+        options
+            .iter()
+            .filter(|(_, percent)| chance(rng, *percent))
+            .map(|(text, _)| format!("{text}, "))
+            .collect::<String>()
+    };
+    let annotations = some(&[
+        ("nodeturn/canary: '1'", 15),
+        ("nodeturn/group-by: zone", 15),
+        ("nodeturn/max-failures: '1'", 20),
+        ("nodeturn/expect: reboot", 15),
+    ]);
+    let fields = some(&[
+        ("cordon: true", 40),
+        ("drain: {timeout: 5m}", 45),
+        ("prepare: {image: tools}", 25),
+        ("postCompleteDelay: 8s", 20),
+    ]);
+    let image = rng.choice(["tools", "rancher/k3s-upgrade"]).unwrap();
+    format!(
+        "{{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {{name: trial, annotations: {{{annotations}}}}}, \
+         spec: {{{fields}concurrency: {cap}, version: v1.34.3+k3s1, nodeSelector: {{}}, upgrade: {{image: {image}}}}}}}"
+    )
+}
+
+fn workloads(rng: &mut Rng, nodes: &[Node], has_room: bool) -> Workloads {
+    let pod = |node: &Node| Pod {
+        namespace: "shop".into(),
+        name: format!("web-{}", node.name).into(),
+        uid: format!("web-{}", node.name).into(),
+        node: node.name.clone(),
+        owner: Some(Owner::BuiltIn),
+        phase: PodPhase::Running,
+        ready: true,
+        ..Pod::default()
+    };
+    let pods: Vec<Pod> = nodes.iter().filter(|_| chance(rng, 60)).map(pod).collect();
+    let spare = rng.usize(1..=2);
+    let budget = Budget {
+        path: "shop/web".into(),
+        namespace: "shop".into(),
+        selector: Some(Selector::default()),
+        min_available: None,
+        max_unavailable: Some(Quantity::Pods(spare)),
+        expected_pods: pods.len(),
+        allowed_now: spare,
+        always_evicts_unready: false,
+    };
+    Workloads {
+        pods: Ok(Workloads::by_node(pods)),
+        budgets: Ok(has_room.then_some(budget).into_iter().collect()),
+        ..Workloads::default()
+    }
+}
