@@ -2,6 +2,7 @@
 
 use crate::plan::Version;
 use std::time::Duration;
+use ureq::Proxy;
 use ureq::tls::{RootCerts, TlsConfig};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -18,14 +19,20 @@ pub enum ChannelError {
 pub fn resolve(url: &str) -> Result<Version, ChannelError> {
     let unreachable = |cause: String| ChannelError::Unreachable { url: without_credentials(url), cause };
     let unusable = |cause: String| ChannelError::Unusable { url: without_credentials(url), cause };
-    // This makes rustls install its one compiled-in crypto provider, which ureq panics without.
-    rustls::ClientConfig::builder();
+    #[allow(deprecated, reason = "kube is built on ring too, which needs no C toolchain beyond a compiler")]
+    let crypto = rustls::crypto::ring::default_provider().into();
     let agent = ureq::Agent::config_builder()
+        .proxy(proxy_for(url))
         .max_redirects(0)
         .http_status_as_error(false)
         .timeout_global(Some(TIME_LIMIT))
         .user_agent(concat!("nodeturn/", env!("CARGO_PKG_VERSION")))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .tls_config(
+            TlsConfig::builder()
+                .unversioned_rustls_crypto_provider(crypto)
+                .root_certs(RootCerts::PlatformVerifier)
+                .build(),
+        )
         .build()
         .new_agent();
     let response = agent.get(url).call().map_err(|error| match error {
@@ -39,6 +46,19 @@ pub fn resolve(url: &str) -> Result<Version, ChannelError> {
         (301 | 302 | 303 | 307 | 308, None) => Err(unusable("its redirect has no Location".into())),
         _ => Err(unreachable(format!("it answered {}", response.status()))),
     }
+}
+
+/// As curl and Go choose it. ureq by itself would take the first that is set, whatever the scheme.
+fn proxy_for(url: &str) -> Option<Proxy> {
+    let variable = |name: &str| {
+        [name.to_owned(), name.to_lowercase()]
+            .into_iter()
+            .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+    };
+    let named = variable(if url.starts_with("https:") { "HTTPS_PROXY" } else { "HTTP_PROXY" })
+        .or_else(|| variable("ALL_PROXY"))?;
+    let is_exempt = Proxy::try_from_env().zip(url.parse().ok()).is_some_and(|(any, url)| any.is_no_proxy(&url));
+    Proxy::new(&named).ok().filter(|_| !is_exempt)
 }
 
 /// A URL without its user, password and query.

@@ -107,7 +107,7 @@ pub fn preview(inquiry: &Inquiry, snapshot: &Snapshot, states: &[StoredState], w
             checks::of_plan(&subject).into_iter().map(|finding| Finding { plan: Some(id.name.clone()), ..finding }),
         );
 
-        let is_ours = |job: &crate::objects::Job| job.belongs_to(&id.namespace, &id.name);
+        let is_ours = |job: &crate::objects::Job| rules.owns(job);
         let strays = jobs
             .iter()
             .filter(|job| is_ours(job) && job.end.is_none() && !job.dormant && !state.applying.contains(&job.node));

@@ -134,7 +134,8 @@ impl Rollout {
 
     /// Unlisted nodes that take a slot all the same (G1).
     fn unlisted_occupants(&self) -> impl Iterator<Item = &Name> {
-        self.work.busy.union(&self.fleet.went_down).filter(|node| !self.ledger.list().contains(node))
+        let unlisted = self.work.busy.union(&self.fleet.went_down).filter(|node| !self.ledger.list().contains(node));
+        unlisted.filter(|node| self.fleet.node(node).is_some())
     }
 
     fn stray_work(&self) -> Option<Obstacle> {

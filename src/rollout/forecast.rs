@@ -111,7 +111,7 @@ pub fn forecast(rules: &Rules, state: State, scene: Scene, world: &World) -> For
         rollout.fleet.put(node.clone(), &rollout.rules);
     }
     // Out-of-turn Jobs of our own are swept away first, so they change nothing.
-    let foreign = world.jobs.iter().filter(|job| !job.belongs_to(&rollout.rules.id.namespace, &rollout.rules.id.name));
+    let foreign = world.jobs.iter().filter(|job| !rollout.rules.owns(job));
     rollout.observe(Observation::Job(Change::Listed(foreign.cloned().collect())));
     rollout.observe(Observation::OtherState(Change::Listed(world.states.to_vec())));
     rollout.start();

@@ -248,7 +248,7 @@ impl Rollout {
     }
 
     fn observe_job(&mut self, job: Job, exists: bool) {
-        if !job.belongs_to(&self.rules.id.namespace, &self.rules.id.name) {
+        if !self.rules.owns(&job) {
             return self.neighbours.observe_job(&job, exists);
         }
         let name = job.name.clone();
@@ -277,7 +277,8 @@ impl Rollout {
     }
 
     fn observe_pod(&mut self, pod: Pod, exists: bool) {
-        if pod.labels.get(keys::PLAN).or(pod.labels.get(keys::PROBE)) != Some(&self.rules.id.name) {
+        let plan = pod.labels.get(keys::PLAN).or(pod.labels.get(keys::PROBE));
+        if plan != Some(&self.rules.id.name) || pod.labels.get(keys::CONTROLLER) != Some(keys::US) {
             return;
         }
         let name = pod.name.clone();

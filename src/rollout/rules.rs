@@ -1,6 +1,6 @@
 //! What a rollout goes by: the plan's part in it, and the flags'.
 
-use crate::objects::{Node, Selector, keys, names};
+use crate::objects::{Job, Node, Selector, keys, names};
 use crate::plan::{Drain, Expect, KubeVersion, PlanId, Settings, Share, Target, Window};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
@@ -128,6 +128,10 @@ impl Rules {
 
     pub fn is_abort(&self) -> bool {
         self.selector.is_none()
+    }
+
+    pub fn owns(&self, job: &Job) -> bool {
+        job.belongs_to(&self.id.namespace, &self.id.name)
     }
 
     pub fn selects(&self, node: &Node) -> bool {

@@ -61,7 +61,9 @@ impl Rollout {
         match reply {
             _ if self.agenda.is_asking(&subject) => return,
             Some(Reply::Work { jobs, pods }) => {
-                let is_out_of_turn = |job: &Job| self.judge(job, is_finished(job, &pods)) == Judgement::OutOfTurn;
+                let is_out_of_turn = |job: &Job| {
+                    self.rules.owns(job) && self.judge(job, is_finished(job, &pods)) == Judgement::OutOfTurn
+                };
                 if let Some(job) = jobs.into_iter().find(is_out_of_turn) {
                     self.sweeps.insert(subject.clone(), Sweep::Removing);
                     return self.ask(subject, Call::Remove { jobs: vec![job], pods, force: false });

@@ -227,8 +227,9 @@ impl<'a, C: Cluster> Driver<'a, C> {
         let (executor, permits, mut finishing) =
             (self.executor, self.chore_permits.clone(), self.finishing.subscribe());
         let is_courtesy = matches!(chore, Chore::Announce { .. });
+        let delay = if matches!(chore, Chore::DeleteProbe(_)) { Duration::ZERO } else { CHORE_DELAY };
         let done = async move {
-            let _ = timeout(CHORE_DELAY, finishing.wait_for(|finishing| *finishing).map(drop)).await;
+            let _ = timeout(delay, finishing.wait_for(|finishing| *finishing).map(drop)).await;
             let [for_chores, for_courtesies] = &*permits;
             let _permit = if is_courtesy { for_courtesies } else { for_chores }.acquire().await;
             // Boxed only now, so that the chores that wait take little room.

@@ -193,7 +193,9 @@ impl<C: Cluster> Session<C> {
                 () = sleep_until(changed + TAKE_OVER_AFTER) => break Ok(Some(lease)),
             }
         };
-        self.sink.emit(None, Event::Waiting { reason: None });
+        if announced.is_some() {
+            self.sink.emit(None, Event::Waiting { reason: None });
+        }
         result
     }
 

@@ -109,7 +109,7 @@ impl<'de> Visitor<'de> for &mut Objects {
                 "Pod" => self.pods.push(object.into()),
                 "PodDisruptionBudget" => self.budgets.push(object.into()),
                 "DaemonSet" => {
-                    drop(self.daemon_sets.insert((object.metadata.namespace.into(), object.metadata.name.into())))
+                    self.daemon_sets.extend([(object.metadata.namespace.into(), object.metadata.name.into())])
                 }
                 _ => {}
             }

@@ -99,7 +99,7 @@ impl Rollout {
         mut jobs: Vec<Job>,
         mut pods: Vec<Pod>,
     ) -> Next {
-        jobs.retain(|job| !is_finished(job, &pods));
+        jobs.retain(|job| self.rules.owns(job) && !is_finished(job, &pods));
         pods.retain(|pod| !pod.has_ended());
         let remaining =
             pods.first().map(|pod| format!("pod {}", pod.name)).or(jobs.first().map(|job| format!("Job {}", job.name)));

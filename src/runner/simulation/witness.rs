@@ -89,7 +89,10 @@ impl Witness {
         self.note_successes(model);
         let state = stored(model);
         let has_lock = model.leases.values().any(|lease| lease.holder == holder);
-        let may_be_late = Instant::now() < self.forced_until.get();
+        // A signal may release the lock while the claim is on its way. A swap of nothing but the holder harms nobody.
+        let is_claim =
+            matches!(&deed, Deed::WriteState(next) if next.applying == state.applying && state.holder != holder);
+        let may_be_late = is_claim && model.leases.is_empty() || Instant::now() < self.forced_until.get();
         self.demand(has_lock || may_be_late, || format!("fencing: {holder} writes without the lock"));
         let is_abort = holder.starts_with("abort");
         match deed {
@@ -123,6 +126,7 @@ impl Witness {
         if new.entries().iter().any(|entry| !old.contains(&entry.node)) {
             let is_stray = |pod: &&Pod| {
                 !pod.has_ended()
+                    && model.nodes.contains_key(&pod.node)
                     && pod.name.starts_with(PLANTED)
                     && pod.labels.get(keys::CONTROLLER) == Some(keys::US)
                     && model.now().duration_since(pod.created).unsigned_abs() > NOTICED

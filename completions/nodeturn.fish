@@ -1,0 +1,296 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_nodeturn_global_optspecs
+    string join \n kubeconfig= context= n/namespace= as= as-group= color= q/quiet v/verbose h/help V/version
+end
+
+function __fish_nodeturn_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_nodeturn_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_nodeturn_using_subcommand
+    set -l cmd (__fish_nodeturn_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -s V -l version -d 'Print version'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "apply" -d 'Show the preview, ask, then roll out; run it again to resume'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "preview" -d 'Say what apply would do and what would stop it; writes nothing'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "validate" -d 'Check plan files; needs no cluster and no network'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "render" -d 'Print the Jobs for one node, as JSON that kubectl accepts'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "status" -d 'Show progress, applying nodes, failures and who holds the lock; needs no file'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "abort" -d 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "rbac" -d 'Print the least RBAC that the plans need, as JSON that kubectl accepts'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s o -l output -d 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l plan -d 'Take only this plan from the files; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
+warn\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l only -d 'Take only this node; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l skip -d 'Leave this node out; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l concurrency -d 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l canary -d 'Take the first N nodes alone, and go on only if all of them pass' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l group-by -d 'Take one value of this node label, such as a zone, at a time' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l max-failures -d 'Failures to tolerate in each plan [default: 0]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l expect -d 'What proves a node good after its Job [default: auto]' -r -f -a "auto\t'Ready and alive; after a k3s or RKE2 upgrade, at the new version too'
+kubelet-version\t'The kubelet reports the plan\'s version'
+reboot\t'The node has a new boot ID'"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l settle -d 'A node must renew its Lease this long after its Job has ended; 0 skips that' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, a free slot' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l before-node -d 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l check -d 'A local shell command that must pass before a node counts as good; it gets the same variables' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l hook-timeout -d 'The time limit of --before-node and --check [default: --node-timeout]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l grace -d 'How long a suspended Job off the list, or a pod without its Job, is left alone' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l timeout -d 'Start no more nodes after this long; 0 means no limit' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l lock-timeout -d 'How long to wait for a lock holder that is alive; a silent one is always waited out' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l allow -d 'Turn these preflight errors into warnings' -r -f -a "no-nodes\t''
+downgrade\t''
+skip-minor\t''
+image-tag\t''
+order\t''
+quorum\t''
+taint\t''
+budget\t''
+unmanaged-pod\t''
+local-storage\t''
+daemonset\t''
+secret\t''
+rbac\t''
+admission\t''
+controller\t''
+window\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
+IfNotPresent\t''
+Never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l junit -d 'Write a JUnit report, with a case for each node' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l summary -d 'Write a summary in Markdown' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l log-dir -d 'Write each node\'s Job logs to PLAN_NODE.log in this folder' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s y -l yes -d 'Do not ask'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l dry-run -d 'The same as `preview`'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l follow -d 'Stream the Jobs\' logs, each line prefixed by its node'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l all-nodes -d 'List every node and finding, however many there are'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l detailed-exitcode -d 'Exit with 10, not 0, from a preview that has work to do'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l rerun -d 'Take nodes that are done or already at the version, too'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l wait-for-window -d 'Wait for a closed window to open, in place of stopping'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s o -l output -d 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l plan -d 'Take only this plan from the files; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
+warn\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l only -d 'Take only this node; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l skip -d 'Leave this node out; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l concurrency -d 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l canary -d 'Take the first N nodes alone, and go on only if all of them pass' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l group-by -d 'Take one value of this node label, such as a zone, at a time' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l max-failures -d 'Failures to tolerate in each plan [default: 0]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l expect -d 'What proves a node good after its Job [default: auto]' -r -f -a "auto\t'Ready and alive; after a k3s or RKE2 upgrade, at the new version too'
+kubelet-version\t'The kubelet reports the plan\'s version'
+reboot\t'The node has a new boot ID'"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l settle -d 'A node must renew its Lease this long after its Job has ended; 0 skips that' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, a free slot' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l before-node -d 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l check -d 'A local shell command that must pass before a node counts as good; it gets the same variables' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l hook-timeout -d 'The time limit of --before-node and --check [default: --node-timeout]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l grace -d 'How long a suspended Job off the list, or a pod without its Job, is left alone' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l timeout -d 'Start no more nodes after this long; 0 means no limit' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l lock-timeout -d 'How long to wait for a lock holder that is alive; a silent one is always waited out' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l allow -d 'Turn these preflight errors into warnings' -r -f -a "no-nodes\t''
+downgrade\t''
+skip-minor\t''
+image-tag\t''
+order\t''
+quorum\t''
+taint\t''
+budget\t''
+unmanaged-pod\t''
+local-storage\t''
+daemonset\t''
+secret\t''
+rbac\t''
+admission\t''
+controller\t''
+window\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
+IfNotPresent\t''
+Never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l all-nodes -d 'List every node and finding, however many there are'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l detailed-exitcode -d 'Exit with 10, not 0, from a preview that has work to do'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l rerun -d 'Take nodes that are done or already at the version, too'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l wait-for-window -d 'Wait for a closed window to open, in place of stopping'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -s o -l output -d 'Format of the result' -r -f -a "text\t''
+json\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l plan -d 'Take only this plan from the files; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
+warn\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l node -d 'The node that the Jobs are for' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -s o -l output -d 'Either gives JSON, which kubectl cannot misread' -r -f -a "text\t''
+json\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l plan -d 'Take only this plan from the files; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
+warn\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
+IfNotPresent\t''
+Never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -s o -l output -d 'Format of the result' -r -f -a "text\t''
+json\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l lock-timeout -d 'How long to wait for a lock holder that is alive' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l node-timeout -d 'How long to wait for a pod to stop on a node that is up' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -s o -l output -d 'Format of the result; JSON is one event a line' -r -f -a "text\t''
+json\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -s y -l yes -d 'Do not ask'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l force -d 'Take the lock from a live run, which then exits with 4'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l user -d 'Bind the rights to this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l service-account -d 'Bind them to this account; without a namespace, it is the first plan\'s' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s o -l output -d 'Either gives JSON, which kubectl cannot misread' -r -f -a "text\t''
+json\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l plan -d 'Take only this plan from the files; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
+warn\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l read-only -d 'Only what preview and status need'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "apply" -d 'Show the preview, ask, then roll out; run it again to resume'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "preview" -d 'Say what apply would do and what would stop it; writes nothing'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "validate" -d 'Check plan files; needs no cluster and no network'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "render" -d 'Print the Jobs for one node, as JSON that kubectl accepts'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "status" -d 'Show progress, applying nodes, failures and who holds the lock; needs no file'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "abort" -d 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "rbac" -d 'Print the least RBAC that the plans need, as JSON that kubectl accepts'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -1,0 +1,333 @@
+
+using namespace System.Management.Automation
+using namespace System.Management.Automation.Language
+
+Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
+    param($wordToComplete, $commandAst, $cursorPosition)
+
+    $commandElements = $commandAst.CommandElements
+    $command = @(
+        'nodeturn'
+        for ($i = 1; $i -lt $commandElements.Count; $i++) {
+            $element = $commandElements[$i]
+            if ($element -isnot [StringConstantExpressionAst] -or
+                $element.StringConstantType -ne [StringConstantType]::BareWord -or
+                $element.Value.StartsWith('-') -or
+                $element.Value -eq $wordToComplete) {
+                break
+        }
+        $element.Value
+    }) -join ';'
+
+    $completions = @(switch ($command) {
+        'nodeturn' {
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('-V', '-V ', [CompletionResultType]::ParameterName, 'Print version')
+            [CompletionResult]::new('--version', '--version', [CompletionResultType]::ParameterName, 'Print version')
+            [CompletionResult]::new('apply', 'apply', [CompletionResultType]::ParameterValue, 'Show the preview, ask, then roll out; run it again to resume')
+            [CompletionResult]::new('preview', 'preview', [CompletionResultType]::ParameterValue, 'Say what apply would do and what would stop it; writes nothing')
+            [CompletionResult]::new('validate', 'validate', [CompletionResultType]::ParameterValue, 'Check plan files; needs no cluster and no network')
+            [CompletionResult]::new('render', 'render', [CompletionResultType]::ParameterValue, 'Print the Jobs for one node, as JSON that kubectl accepts')
+            [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show progress, applying nodes, failures and who holds the lock; needs no file')
+            [CompletionResult]::new('abort', 'abort', [CompletionResultType]::ParameterValue, 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state')
+            [CompletionResult]::new('rbac', 'rbac', [CompletionResultType]::ParameterValue, 'Print the least RBAC that the plans need, as JSON that kubectl accepts')
+            [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print a completion script for a shell')
+            [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
+            break
+        }
+        'nodeturn;apply' {
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--plan', '--plan', [CompletionResultType]::ParameterName, 'Take only this plan from the files; repeatable')
+            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'Use this version, whatever the plans'' version or channel')
+            [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Fill the placeholder ${KEY}; repeatable')
+            [CompletionResult]::new('--validate', '--validate', [CompletionResultType]::ParameterName, 'Whether an unknown field is an error; inside a selector it always is')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Take only this node; repeatable')
+            [CompletionResult]::new('--skip', '--skip', [CompletionResultType]::ParameterName, 'Leave this node out; repeatable')
+            [CompletionResult]::new('--concurrency', '--concurrency', [CompletionResultType]::ParameterName, 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1')
+            [CompletionResult]::new('--canary', '--canary', [CompletionResultType]::ParameterName, 'Take the first N nodes alone, and go on only if all of them pass')
+            [CompletionResult]::new('--group-by', '--group-by', [CompletionResultType]::ParameterName, 'Take one value of this node label, such as a zone, at a time')
+            [CompletionResult]::new('--max-failures', '--max-failures', [CompletionResultType]::ParameterName, 'Failures to tolerate in each plan [default: 0]')
+            [CompletionResult]::new('--expect', '--expect', [CompletionResultType]::ParameterName, 'What proves a node good after its Job [default: auto]')
+            [CompletionResult]::new('--settle', '--settle', [CompletionResultType]::ParameterName, 'A node must renew its Lease this long after its Job has ended; 0 skips that')
+            [CompletionResult]::new('--node-timeout', '--node-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a node: for its proof, a pull, a pod that cannot start, a free slot')
+            [CompletionResult]::new('--before-node', '--before-node', [CompletionResultType]::ParameterName, 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION')
+            [CompletionResult]::new('--check', '--check', [CompletionResultType]::ParameterName, 'A local shell command that must pass before a node counts as good; it gets the same variables')
+            [CompletionResult]::new('--hook-timeout', '--hook-timeout', [CompletionResultType]::ParameterName, 'The time limit of --before-node and --check [default: --node-timeout]')
+            [CompletionResult]::new('--grace', '--grace', [CompletionResultType]::ParameterName, 'How long a suspended Job off the list, or a pod without its Job, is left alone')
+            [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Start no more nodes after this long; 0 means no limit')
+            [CompletionResult]::new('--lock-timeout', '--lock-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a lock holder that is alive; a silent one is always waited out')
+            [CompletionResult]::new('--allow', '--allow', [CompletionResultType]::ParameterName, 'Turn these preflight errors into warnings')
+            [CompletionResult]::new('--job-retries', '--job-retries', [CompletionResultType]::ParameterName, 'How often a Job''s pod is started again after it fails; a plan that reboots needs at least 1')
+            [CompletionResult]::new('--image-pull-policy', '--image-pull-policy', [CompletionResultType]::ParameterName, 'As in a pod [default: Kubernetes'' own]')
+            [CompletionResult]::new('--simulate', '--simulate', [CompletionResultType]::ParameterName, 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)')
+            [CompletionResult]::new('--simulate-failure', '--simulate-failure', [CompletionResultType]::ParameterName, 'Rehearse a failure of this node''s upgrade; repeatable')
+            [CompletionResult]::new('--junit', '--junit', [CompletionResultType]::ParameterName, 'Write a JUnit report, with a case for each node')
+            [CompletionResult]::new('--summary', '--summary', [CompletionResultType]::ParameterName, 'Write a summary in Markdown')
+            [CompletionResult]::new('--log-dir', '--log-dir', [CompletionResultType]::ParameterName, 'Write each node''s Job logs to PLAN_NODE.log in this folder')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask')
+            [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask')
+            [CompletionResult]::new('--dry-run', '--dry-run', [CompletionResultType]::ParameterName, 'The same as `preview`')
+            [CompletionResult]::new('--follow', '--follow', [CompletionResultType]::ParameterName, 'Stream the Jobs'' logs, each line prefixed by its node')
+            [CompletionResult]::new('--all-nodes', '--all-nodes', [CompletionResultType]::ParameterName, 'List every node and finding, however many there are')
+            [CompletionResult]::new('--detailed-exitcode', '--detailed-exitcode', [CompletionResultType]::ParameterName, 'Exit with 10, not 0, from a preview that has work to do')
+            [CompletionResult]::new('--rerun', '--rerun', [CompletionResultType]::ParameterName, 'Take nodes that are done or already at the version, too')
+            [CompletionResult]::new('--wait-for-window', '--wait-for-window', [CompletionResultType]::ParameterName, 'Wait for a closed window to open, in place of stopping')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            break
+        }
+        'nodeturn;preview' {
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--plan', '--plan', [CompletionResultType]::ParameterName, 'Take only this plan from the files; repeatable')
+            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'Use this version, whatever the plans'' version or channel')
+            [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Fill the placeholder ${KEY}; repeatable')
+            [CompletionResult]::new('--validate', '--validate', [CompletionResultType]::ParameterName, 'Whether an unknown field is an error; inside a selector it always is')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Take only this node; repeatable')
+            [CompletionResult]::new('--skip', '--skip', [CompletionResultType]::ParameterName, 'Leave this node out; repeatable')
+            [CompletionResult]::new('--concurrency', '--concurrency', [CompletionResultType]::ParameterName, 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1')
+            [CompletionResult]::new('--canary', '--canary', [CompletionResultType]::ParameterName, 'Take the first N nodes alone, and go on only if all of them pass')
+            [CompletionResult]::new('--group-by', '--group-by', [CompletionResultType]::ParameterName, 'Take one value of this node label, such as a zone, at a time')
+            [CompletionResult]::new('--max-failures', '--max-failures', [CompletionResultType]::ParameterName, 'Failures to tolerate in each plan [default: 0]')
+            [CompletionResult]::new('--expect', '--expect', [CompletionResultType]::ParameterName, 'What proves a node good after its Job [default: auto]')
+            [CompletionResult]::new('--settle', '--settle', [CompletionResultType]::ParameterName, 'A node must renew its Lease this long after its Job has ended; 0 skips that')
+            [CompletionResult]::new('--node-timeout', '--node-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a node: for its proof, a pull, a pod that cannot start, a free slot')
+            [CompletionResult]::new('--before-node', '--before-node', [CompletionResultType]::ParameterName, 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION')
+            [CompletionResult]::new('--check', '--check', [CompletionResultType]::ParameterName, 'A local shell command that must pass before a node counts as good; it gets the same variables')
+            [CompletionResult]::new('--hook-timeout', '--hook-timeout', [CompletionResultType]::ParameterName, 'The time limit of --before-node and --check [default: --node-timeout]')
+            [CompletionResult]::new('--grace', '--grace', [CompletionResultType]::ParameterName, 'How long a suspended Job off the list, or a pod without its Job, is left alone')
+            [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Start no more nodes after this long; 0 means no limit')
+            [CompletionResult]::new('--lock-timeout', '--lock-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a lock holder that is alive; a silent one is always waited out')
+            [CompletionResult]::new('--allow', '--allow', [CompletionResultType]::ParameterName, 'Turn these preflight errors into warnings')
+            [CompletionResult]::new('--job-retries', '--job-retries', [CompletionResultType]::ParameterName, 'How often a Job''s pod is started again after it fails; a plan that reboots needs at least 1')
+            [CompletionResult]::new('--image-pull-policy', '--image-pull-policy', [CompletionResultType]::ParameterName, 'As in a pod [default: Kubernetes'' own]')
+            [CompletionResult]::new('--simulate', '--simulate', [CompletionResultType]::ParameterName, 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)')
+            [CompletionResult]::new('--simulate-failure', '--simulate-failure', [CompletionResultType]::ParameterName, 'Rehearse a failure of this node''s upgrade; repeatable')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('--all-nodes', '--all-nodes', [CompletionResultType]::ParameterName, 'List every node and finding, however many there are')
+            [CompletionResult]::new('--detailed-exitcode', '--detailed-exitcode', [CompletionResultType]::ParameterName, 'Exit with 10, not 0, from a preview that has work to do')
+            [CompletionResult]::new('--rerun', '--rerun', [CompletionResultType]::ParameterName, 'Take nodes that are done or already at the version, too')
+            [CompletionResult]::new('--wait-for-window', '--wait-for-window', [CompletionResultType]::ParameterName, 'Wait for a closed window to open, in place of stopping')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            break
+        }
+        'nodeturn;validate' {
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Format of the result')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Format of the result')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--plan', '--plan', [CompletionResultType]::ParameterName, 'Take only this plan from the files; repeatable')
+            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'Use this version, whatever the plans'' version or channel')
+            [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Fill the placeholder ${KEY}; repeatable')
+            [CompletionResult]::new('--validate', '--validate', [CompletionResultType]::ParameterName, 'Whether an unknown field is an error; inside a selector it always is')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;render' {
+            [CompletionResult]::new('--node', '--node', [CompletionResultType]::ParameterName, 'The node that the Jobs are for')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Either gives JSON, which kubectl cannot misread')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Either gives JSON, which kubectl cannot misread')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--plan', '--plan', [CompletionResultType]::ParameterName, 'Take only this plan from the files; repeatable')
+            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'Use this version, whatever the plans'' version or channel')
+            [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Fill the placeholder ${KEY}; repeatable')
+            [CompletionResult]::new('--validate', '--validate', [CompletionResultType]::ParameterName, 'Whether an unknown field is an error; inside a selector it always is')
+            [CompletionResult]::new('--job-retries', '--job-retries', [CompletionResultType]::ParameterName, 'How often a Job''s pod is started again after it fails; a plan that reboots needs at least 1')
+            [CompletionResult]::new('--image-pull-policy', '--image-pull-policy', [CompletionResultType]::ParameterName, 'As in a pod [default: Kubernetes'' own]')
+            [CompletionResult]::new('--simulate', '--simulate', [CompletionResultType]::ParameterName, 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)')
+            [CompletionResult]::new('--simulate-failure', '--simulate-failure', [CompletionResultType]::ParameterName, 'Rehearse a failure of this node''s upgrade; repeatable')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;status' {
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Format of the result')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Format of the result')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;abort' {
+            [CompletionResult]::new('--lock-timeout', '--lock-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a lock holder that is alive')
+            [CompletionResult]::new('--node-timeout', '--node-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a pod to stop on a node that is up')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Format of the result; JSON is one event a line')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Format of the result; JSON is one event a line')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask')
+            [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask')
+            [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Take the lock from a live run, which then exits with 4')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;rbac' {
+            [CompletionResult]::new('--user', '--user', [CompletionResultType]::ParameterName, 'Bind the rights to this user')
+            [CompletionResult]::new('--service-account', '--service-account', [CompletionResultType]::ParameterName, 'Bind them to this account; without a namespace, it is the first plan''s')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Either gives JSON, which kubectl cannot misread')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Either gives JSON, which kubectl cannot misread')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
+            [CompletionResult]::new('--plan', '--plan', [CompletionResultType]::ParameterName, 'Take only this plan from the files; repeatable')
+            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'Use this version, whatever the plans'' version or channel')
+            [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Fill the placeholder ${KEY}; repeatable')
+            [CompletionResult]::new('--validate', '--validate', [CompletionResultType]::ParameterName, 'Whether an unknown field is an error; inside a selector it always is')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('--read-only', '--read-only', [CompletionResultType]::ParameterName, 'Only what preview and status need')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;completions' {
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;help' {
+            [CompletionResult]::new('apply', 'apply', [CompletionResultType]::ParameterValue, 'Show the preview, ask, then roll out; run it again to resume')
+            [CompletionResult]::new('preview', 'preview', [CompletionResultType]::ParameterValue, 'Say what apply would do and what would stop it; writes nothing')
+            [CompletionResult]::new('validate', 'validate', [CompletionResultType]::ParameterValue, 'Check plan files; needs no cluster and no network')
+            [CompletionResult]::new('render', 'render', [CompletionResultType]::ParameterValue, 'Print the Jobs for one node, as JSON that kubectl accepts')
+            [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show progress, applying nodes, failures and who holds the lock; needs no file')
+            [CompletionResult]::new('abort', 'abort', [CompletionResultType]::ParameterValue, 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state')
+            [CompletionResult]::new('rbac', 'rbac', [CompletionResultType]::ParameterValue, 'Print the least RBAC that the plans need, as JSON that kubectl accepts')
+            [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print a completion script for a shell')
+            [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
+            break
+        }
+        'nodeturn;help;apply' {
+            break
+        }
+        'nodeturn;help;preview' {
+            break
+        }
+        'nodeturn;help;validate' {
+            break
+        }
+        'nodeturn;help;render' {
+            break
+        }
+        'nodeturn;help;status' {
+            break
+        }
+        'nodeturn;help;abort' {
+            break
+        }
+        'nodeturn;help;rbac' {
+            break
+        }
+        'nodeturn;help;completions' {
+            break
+        }
+        'nodeturn;help;help' {
+            break
+        }
+    })
+
+    $completions.Where{ $_.CompletionText -like "$wordToComplete*" } |
+        Sort-Object -Property ListItemText
+}

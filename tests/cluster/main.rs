@@ -1,0 +1,38 @@
+//! The binary against a real control plane. `tests/run` provides one.
+//!
+//! A name that ends in a project and a number, such as `suc_38`, is that project's report of the case;
+//! `suc` is rancher/system-upgrade-controller.
+
+#[allow(dead_code, reason = "each test program uses a part of it")]
+#[path = "../support/mod.rs"]
+mod support;
+
+mod access;
+mod draining;
+mod failures;
+mod faults;
+mod pipelines;
+mod preflight;
+mod proof;
+mod resuming;
+mod rollouts;
+mod shaping;
+mod signals;
+mod sweeping;
+
+mod prelude {
+    pub use crate::support::command::{Run, plan_text, texts, until};
+    pub use crate::support::kubelets::Outcome;
+    pub use crate::support::lab::{CONTROL_PLANE, Lab, names, pod_spec};
+    pub use rustix::process::Signal;
+    pub use serde_json::{Value, json};
+
+    pub const NONE: [&str; 0] = [];
+    pub const K3S: &str = "version: v1.34.3+k3s1\nupgrade: {image: rancher/k3s-upgrade}";
+    pub const K3S_PAIR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/plans/k3s.yaml");
+
+    pub fn sorted(mut names: Vec<String>) -> Vec<String> {
+        names.sort();
+        names
+    }
+}

@@ -1,0 +1,88 @@
+//! What decides which node may go next.
+
+use crate::prelude::*;
+use jiff::{SignedDuration, Timestamp};
+
+/// A window in UTC, from so many seconds from now to so many.
+fn window(opens: i64, closes: i64) -> String {
+    let at = |seconds| (Timestamp::now() + SignedDuration::from_secs(seconds)).strftime("%H:%M:%S").to_string();
+    format!("window: {{days: [0, 1, 2, 3, 4, 5, 6], startTime: '{}', endTime: '{}'}}", at(opens), at(closes))
+}
+
+#[test]
+fn a_window_that_closes_stops_the_next_node_and_names_the_next_opening_suc_63() {
+    let lab = Lab::with(0, 3);
+    lab.hold("worker-1");
+    let plan = lab.plan(&window(-60, 10));
+    let run = lab.start(&plan, &[]);
+    std::thread::sleep(std::time::Duration::from_secs(11));
+    lab.release("worker-1");
+    run.finish().exits(5).says("the window is closed; it opens on");
+    assert_eq!([lab.started(), lab.done()], [["worker-1"]; 2]);
+    assert_eq!(lab.preview(&plan, &[]).exits(0).checks("warning"), ["window"]);
+    lab.apply(&lab.plan(&window(4, 600)), &["--wait-for-window"]).exits(0);
+}
+
+#[test]
+fn quorum_is_checked_at_each_admission() {
+    let lab = Lab::with(3, 0);
+    lab.hold("server-1");
+    let run = lab.start(&lab.plan("concurrency: 3"), &[]);
+    lab.until_running("server-1");
+    assert_eq!(lab.listed(), ["server-1"]);
+    lab.set_ready("server-3", false, "first");
+    lab.release("server-1");
+    run.until_it_says("taking server-2 would leave 1 of 3");
+    assert_eq!(lab.started(), ["server-1"]);
+    lab.set_ready("server-3", true, "first");
+    run.finish().exits(0);
+    assert_eq!(lab.world().peak_running, 1);
+}
+
+#[test]
+fn a_node_that_goes_down_takes_a_slot_and_one_that_was_down_does_not() {
+    let lab = Lab::with(0, 4);
+    lab.set_ready("worker-4", false, "first");
+    lab.hold("worker-1");
+    let run = lab.start(&lab.plan(""), &[]);
+    lab.until_running("worker-1");
+    lab.set_ready("worker-3", false, "first");
+    lab.release("worker-1");
+    run.until_it_says("no slot is free: worker-3 went down");
+    lab.set_ready("worker-3", true, "first");
+    run.finish().exits(5).says("NotReady, and so left out: worker-4");
+    assert_eq!(lab.started(), ["worker-1", "worker-2", "worker-3"]);
+}
+
+#[test]
+fn one_group_goes_at_a_time() {
+    let lab = Lab::with(0, 4);
+    [("worker-1", "b"), ("worker-2", "a"), ("worker-3", "b"), ("worker-4", "a")]
+        .iter()
+        .for_each(|(node, zone)| lab.label(node, "zone", zone));
+    lab.hold("worker-2");
+    let run = lab.start(&lab.plan(""), &["--group-by", "zone", "--concurrency", "75%"]);
+    until("the other node of the zone is through", || lab.done() == ["worker-4"] && lab.listed() == ["worker-2"]);
+    lab.release("worker-2");
+    run.finish().exits(0);
+    assert_eq!(sorted(lab.started()[2..].to_vec()), ["worker-1", "worker-3"]);
+}
+
+#[test]
+fn a_tolerated_failure_keeps_its_slot_and_the_next_one_stops_the_run() {
+    let lab = Lab::with(0, 5);
+    ["worker-1", "worker-4"].iter().for_each(|name| lab.behave(name, |node| node.outcome = Outcome::Fail));
+    lab.hold("worker-2");
+    let run = lab.start(&lab.plan("concurrency: 2"), &["--max-failures", "1"]);
+    run.until_it_says("worker-1 failed");
+    lab.release("worker-2");
+    run.finish().exits(1).says("2 done, 2 failed, 0 skipped, 1 remaining");
+    assert_eq!(lab.listed(), ["worker-1", "worker-4"]);
+}
+
+#[test]
+fn a_concurrency_of_zero_starts_nothing() {
+    let lab = Lab::with(0, 1);
+    lab.apply(&lab.plan("concurrency: 0"), &[]).exits(5).says("pauses");
+    assert_eq!(lab.list("jobs").len(), 0);
+}

@@ -1,0 +1,38 @@
+//! The binary, in all that needs no cluster.
+
+#[allow(dead_code, reason = "each test program uses a part of it")]
+#[path = "../support/command.rs"]
+mod command;
+#[allow(dead_code, reason = "each test program uses a part of it")]
+#[path = "../support/web.rs"]
+mod web;
+
+mod channels;
+mod files;
+mod generated;
+mod mistakes;
+mod rendering;
+mod simulating;
+mod unreachable;
+
+mod prelude {
+    pub use crate::command::{Ended, Run, nodeturn, plan_text, texts, write};
+    pub use serde_json::{Value, json};
+
+    pub const K3S_PAIR: &str = "plans/k3s.yaml";
+
+    pub fn validate(text: impl AsRef<[u8]>, flags: &[&str]) -> Ended {
+        nodeturn(&["validate", "-f", "-"]).args(flags).feed(text)
+    }
+
+    pub fn render(text: impl AsRef<[u8]>, flags: &[&str]) -> Ended {
+        nodeturn(&["render", "--node", "worker-1", "-f", "-"]).args(flags).feed(text)
+    }
+
+    /// The container of the last Job.
+    #[track_caller]
+    pub fn container(rendered: Ended) -> Value {
+        let jobs = rendered.exits(0).json();
+        jobs["items"].as_array().unwrap().last().unwrap()["spec"]["template"]["spec"]["containers"][0].clone()
+    }
+}

@@ -1,0 +1,136 @@
+//! Each mistake is named, with its place, before it can reach a node.
+
+use crate::prelude::*;
+
+#[test]
+fn each_mistake_is_named_with_its_line_and_a_remedy() {
+    let cases = [
+        ("nodeSelector: {matchLabel: {pool: a}}", "Did you mean `matchLabels`?"),
+        ("nodeSelector: {matchLabels: }", "is empty"),
+        ("nodeSelector: {matchExpressions: [{key: a, operator: In, values: []}]}", "needs at least one value"),
+        ("nodeSelector: {matchExpressions: [{key: a, operator: Exists, values: [b]}]}", "takes no values"),
+        ("nodeSelector: {matchLabels: {'a b': c}}", "has a key that is not valid"),
+        ("nodeSelector: ~", "`nodeSelector: {}` takes them all"),
+        ("upgrade: {image: a, env: []}", "Did you mean `envs`?"),
+        ("upgrade: {image: a, securityContext: {capabilities: {ad: [X]}}}", "Did you mean `add`?"),
+        ("upgrade: {image: a, command: reboot}", "must be a list"),
+        ("upgrade: {image: a, volumes: [{name: v, source: /a, destination: /host}]}", "mounted twice"),
+        ("image: a", "It belongs under `upgrade`"),
+        ("drain: {deleteLocalData: true, deleteEmptydirData: true}", "both are set"),
+        ("drain: {timeout: 5 minutes}", "not a duration"),
+        ("cordon: maybe", "true or false"),
+        ("concurrency: -1", "a number from 0"),
+        ("secrets: [{name: a, defaultMode: 644}]", "leading zero"),
+        ("tolerations: [{key: a, operator: In}]", "one of Exists, Equal"),
+        ("window: {days: [noday], startTime: 1, endTime: 2}", "not a day"),
+        ("window: {days: [mo], startTime: 1, endTime: 2, timeZone: Mars/Olympus}", "not a time zone"),
+        ("postCompleteLabels: {a: 'b c'}", "valid label value"),
+        ("version: ../v2", "no usable version"),
+        ("channel: stable", "not an http or https URL"),
+    ];
+    for (field, said) in cases {
+        let text = plan_text(field);
+        let line = if field.ends_with('~') { 5 } else { text.lines().count() };
+        validate(&text, &[])
+            .exits(2)
+            .says(&format!("<stdin>:{line}: error"))
+            .says(said)
+            .says(text.lines().nth(line - 1).unwrap());
+    }
+}
+
+#[test]
+fn all_faults_of_all_files_come_at_once() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "a.yaml", plan_text("cordn: true\npostCompleteDelay: soon"));
+    write(folder.path(), "b.yaml", "kind: [\n");
+    let report = nodeturn(&["validate", "-o", "json", "-f", folder.path().to_str().unwrap(), "-f", "absent.yaml"])
+        .run()
+        .exits(2)
+        .json();
+    let findings = report["findings"].as_array().unwrap();
+    assert_eq!(texts(findings, "check"), ["file", "unknown-field", "value", "syntax"]);
+    assert!(
+        findings[1]["file"].as_str().unwrap().ends_with("a.yaml")
+            && findings[1]["line"] == 9
+            && findings[2]["line"] == 10
+    );
+}
+
+#[test]
+fn warn_mode_lets_an_unknown_field_pass_but_never_in_a_selector() {
+    validate(plan_text("colour: blue"), &["--validate=warn"]).exits(0).says("warning: unknown field `spec.colour`");
+    for field in [
+        "nodeSelector: {matchLabel: {a: b}}",
+        "drain: {podSelector: {app: b}}",
+        "drain: {podSelecter: {}}",
+        "matchLabels: {a: b}",
+    ] {
+        validate(plan_text(field), &["--validate=warn"]).exits(2).says("error: unknown field");
+    }
+}
+
+#[test]
+fn plans_that_clash_or_are_not_quite_plans_are_refused() {
+    let annotated =
+        |annotation: &str| plan_text("").replace("name: os", &format!("name: os\n  annotations: {{{annotation}}}"));
+    validate(annotated("nodeturn/canry: '1'"), &[]).exits(2).says("Did you mean `nodeturn/canary`?");
+    validate(annotated("nodeturn/after: os"), &[]).exits(2).says("waits for itself");
+    validate(format!("{0}---\n{0}", plan_text("")), &[]).exits(2).says("a plan named `os` already");
+    validate(plan_text("").replace("kind: Plan", "kind: plan"), &[]).exits(2).says("this looks like a plan");
+    validate(plan_text(""), &["--plan", "other"]).exits(2).says("They have: os");
+}
+
+#[test]
+fn an_unrendered_template_is_recognised_as_one() {
+    let cases = [
+        (format!("{{{{- if .Values.on }}}}\n{}{{{{- end }}}}\n", plan_text("")), "Helm"),
+        (plan_text("version: {{ .Values.version }}"), "Helm"),
+        (plan_text("version: '{{ k3s_version }}'"), "Jinja"),
+        (format!("{{% for pool in pools %}}\n{}", plan_text("")), "Jinja"),
+        (plan_text("%{ if drain ~}\ndrain: {}\n%{ endif ~}"), "Terraform"),
+        (plan_text("version: ${var.version}"), "Terraform"),
+    ];
+    for (text, engine) in cases {
+        validate(text, &[]).exits(2).says(&format!("unrendered {engine} template")).says("1 error");
+    }
+    validate(plan_text("upgrade: {image: a, args: ['docker ps --format {{.ID}}']}"), &[]).exits(0);
+}
+
+#[test]
+fn a_file_past_a_limit_is_refused_by_that_limits_name() {
+    let doubling: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+    let cases = [
+        ("#".repeat((4 << 20) + 1), "4 MiB"),
+        ("[".repeat(1 << 20), "64 levels"),
+        ((0..70).map(|depth| format!("{}a:\n", " ".repeat(depth))).collect(), "64 levels"),
+        ("a: &a [*a]".into(), "64 levels"),
+        (format!("a0: &a0 x\n{doubling}"), "16 MiB"),
+        (format!("a: &a [{}]\nb: [{}]", "x,".repeat(1000), "*a,".repeat(1000)), "16 MiB"),
+    ];
+    for (text, limit) in cases {
+        validate(text, &[]).exits(2).says(limit);
+    }
+}
+
+#[test]
+fn a_fault_in_a_secret_never_shows_its_value() {
+    for body in [
+        "data: {key: hunter2!}",
+        "stringData: {key: hunter2, key: hunter2}\nnope: 1",
+        "stringData: {key: [hunter2}",
+        "stringData: {key: !!int hunter2}",
+        "data: hunter2",
+    ] {
+        let text = format!("{}---\napiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\n{body}\n", plan_text(""));
+        validate(text, &[]).exits(2).never_says("hunter2");
+    }
+}
+
+#[test]
+fn escape_codes_from_a_plan_do_not_reach_the_terminal() {
+    validate(plan_text("\"\\e[2Jfield\": 1\ncordon: \"\\e]0;x\\a\""), &["--color", "never"])
+        .exits(2)
+        .says("\\u{1b}[2Jfield")
+        .never_says("\x1b");
+}

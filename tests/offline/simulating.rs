@@ -1,0 +1,117 @@
+//! `--simulate`: the sample fleet, and saved snapshots.
+
+use crate::prelude::*;
+
+fn preview(text: String, flags: &[&str]) -> Ended {
+    nodeturn(&["preview", "--simulate", "-o", "json", "-f", "-"]).args(flags).feed(text)
+}
+
+fn wave_sizes(ended: &Ended) -> Vec<usize> {
+    ended.waves().chunk_by(|a, b| a.1 == b.1).map(<[_]>::len).collect()
+}
+
+#[test]
+fn each_example_rolls_out_and_every_line_says_that_it_is_simulated() {
+    for plan in ["k3s", "rke2", "os-packages", "reboot"] {
+        let ended =
+            nodeturn(&["apply", "--simulate", "-o", "json", "-f", &format!("plans/{plan}.yaml")]).run().exits(0);
+        assert_eq!(ended.nodes_in("node-done").len(), 9);
+        assert!(ended.stdout.lines().all(|line| line.contains("\"simulated\":true")));
+    }
+}
+
+#[test]
+fn a_failure_can_be_rehearsed_and_no_local_command_runs() {
+    let mut command =
+        nodeturn(&["apply", "--simulate", "--simulate-failure", "server-2", "--before-node", "false", "-f", K3S_PAIR]);
+    command
+        .run()
+        .exits(1)
+        .says("server-2 failed in upgrade, exit code 1")
+        .says("1 done, 1 failed")
+        .never_says("nodeturn abort");
+    nodeturn(&["apply", "--simulate", "--simulate-failure", "nope", "-f", K3S_PAIR]).run().exits(2);
+}
+
+#[test]
+fn a_quiet_log_gets_a_sign_of_life_at_least_once_a_minute() {
+    let ended = nodeturn(&["apply", "-q", "--simulate", "--only", "worker-1", "-f", "-"])
+        .feed(plan_text("postCompleteDelay: 10m"))
+        .exits(0);
+    let times: Vec<jiff::Timestamp> =
+        ended.stderr.lines().map(|line| line.split(' ').next().unwrap().parse().unwrap()).collect();
+    assert!(
+        times.len() >= 10 && times.windows(2).all(|pair| pair[1].duration_since(pair[0]).as_secs() <= 60),
+        "{}",
+        ended.stderr
+    );
+    ended.says("worker-1 in soak");
+}
+
+#[test]
+fn the_preview_shows_what_each_setting_does_and_a_flag_beats_an_annotation() {
+    let workers =
+        "nodeSelector: {matchExpressions: [{key: node-role.kubernetes.io/control-plane, operator: DoesNotExist}]}";
+    let annotated = plan_text(workers)
+        .replace("name: os", "name: os\n  annotations: {nodeturn/concurrency: 50%, nodeturn/canary: '1'}");
+    let sizes = |flags| wave_sizes(&preview(annotated.clone(), flags).exits(0));
+    assert_eq!(sizes(&[]), [1, 3, 2]);
+    assert_eq!(sizes(&["--canary", "0", "--concurrency", "4"]), [4, 2]);
+    assert_eq!(sizes(&["--concurrency", "1%"]), [1; 6]);
+    assert_eq!(sizes(&["--canary", "0", "--group-by", "topology.kubernetes.io/zone"]), [2, 2, 2]);
+    assert_eq!(sizes(&["--only", "worker-2,worker-3", "--skip", "worker-3"]), [1]);
+}
+
+#[test]
+fn dependencies_come_first_then_servers_then_file_order() {
+    let plan = |name: &str, node: &str, annotations: &str| {
+        let text = plan_text(&format!("nodeSelector: {{matchLabels: {{kubernetes.io/hostname: {node}}}}}"));
+        text.replace("name: os", &format!("name: {name}\n  annotations: {{{annotations}}}")) + "---\n"
+    };
+    let text = plan("d", "worker-1", "")
+        + &plan("c", "server-1", "nodeturn/after: b")
+        + &plan("b", "worker-2", "")
+        + &plan("a", "server-2", "");
+    assert_eq!(texts(preview(text, &[]).exits(0).json()["plans"].as_array().unwrap(), "name"), ["a", "d", "b", "c"]);
+}
+
+#[test]
+fn colour_is_for_terminals_unless_it_is_asked_for() {
+    nodeturn(&["preview", "--simulate", "-f", K3S_PAIR]).run().exits(0).never_says("\x1b");
+    nodeturn(&["preview", "--simulate", "-f", K3S_PAIR, "--color", "always"])
+        .env("NO_COLOR", "1")
+        .run()
+        .exits(0)
+        .says("\x1b[");
+}
+
+#[test]
+fn a_large_snapshot_is_summed_up_and_its_text_stays_text() {
+    let node = |number| {
+        let status = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+        json!({"kind": "Node", "metadata": {"name": format!("n{number}")}, "status": status})
+    };
+    let pod =
+        json!({"kind": "Pod", "metadata": {"namespace": "a", "name": "<b>|@all\x1b"}, "spec": {"nodeName": "n1"}});
+    let folder = tempfile::tempdir().unwrap();
+    let saved = write(
+        folder.path(),
+        "saved.json",
+        json!({"items": (1..=200).map(node).chain([pod]).collect::<Vec<_>>()}).to_string(),
+    );
+    let show = |flags: &[&str]| {
+        nodeturn(&["preview", &format!("--simulate={saved}"), "-f", "-"])
+            .args(flags)
+            .feed(plan_text("drain: {}"))
+            .exits(3)
+    };
+    show(&[])
+        .says("and 170 more nodes")
+        .says("not checked: the snapshot holds no disruption budgets")
+        .never_says("n200")
+        .never_says("\x1b");
+    show(&["--all-nodes"]).says("n200");
+    show(&["-o", "markdown"]).says("&lt;b&gt;\\|@\u{200b}all").says("simulated").never_says("<b>");
+    assert_eq!(show(&["-o", "json"]).waves().last(), Some(&("n1".to_owned(), 200)));
+    nodeturn(&["preview", "--simulate=Cargo.toml", "-f", K3S_PAIR]).run().exits(2).says("the snapshot Cargo.toml");
+}

@@ -1,0 +1,304 @@
+//! Stand-in kubelets. Nothing runs, but pods pass through their phases, and what happens is written down.
+
+use super::plane::{Api, Plane, RUNTIME};
+use super::web::{self, Request};
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::{Node, Pod};
+use kube::ResourceExt;
+use kube::runtime::{WatchStreamExt, watcher};
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+use tokio::task::AbortHandle;
+use tokio::time::sleep;
+
+const GLANCE: Duration = Duration::from_millis(25);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Outcome {
+    #[default]
+    Succeed,
+    Fail,
+    FailPrepare,
+    /// The Job succeeds, and the kubelet keeps its version.
+    NoEffect,
+    /// The Job succeeds, and the node is NotReady from then on.
+    BreakNode,
+    /// The first pod dies in a reboot; the next one succeeds.
+    DieInReboot,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Behaviour {
+    pub outcome: Outcome,
+    pub job_time: Duration,
+    /// While these are set, the upgrade does not end, an image does not arrive, and a deleted pod does not stop.
+    pub holds_job: bool,
+    pub holds_pull: bool,
+    pub holds_stop: bool,
+}
+
+#[derive(Default)]
+pub struct World {
+    pub behaviours: BTreeMap<String, Behaviour>,
+    /// Nodes in the order in which an upgrade pod started, and in which one succeeded.
+    pub started: Vec<String>,
+    pub upgraded: Vec<String>,
+    pub prepared: Vec<String>,
+    pub probed: Vec<String>,
+    /// Each running upgrade pod's node.
+    pub running: BTreeMap<String, String>,
+    pub peak_running: usize,
+    pub cordoned: BTreeSet<String>,
+    pub ever_cordoned: BTreeSet<String>,
+    pub peak_cordoned: usize,
+    /// From an upgrade pod's success to the binding of the next one.
+    pub hand_overs: Vec<Duration>,
+    freed: std::collections::VecDeque<Instant>,
+    pulled: BTreeSet<(String, String)>,
+    /// Each pod's log, and whether it is complete.
+    logs: BTreeMap<String, (String, bool)>,
+    /// By pod UID: its task, and whether that is stopping it.
+    tasks: BTreeMap<String, (AbortHandle, bool)>,
+}
+
+#[derive(Clone)]
+pub struct Kubelets {
+    api: Api,
+    world: Arc<Mutex<World>>,
+    pub port: u16,
+}
+
+impl Kubelets {
+    pub fn start(plane: &Plane) -> Self {
+        let world = Arc::<Mutex<World>>::default();
+        let (tls, logs) = (plane.server_tls.clone(), world.clone());
+        let port = web::serve(move |tcp| {
+            serve_log(rustls::StreamOwned::new(rustls::ServerConnection::new(tls.clone()).unwrap(), tcp), &logs)
+        });
+        let kubelets = Self { api: plane.api.clone(), world, port };
+        RUNTIME.spawn(kubelets.clone().watch_pods());
+        RUNTIME.spawn(kubelets.clone().watch_nodes());
+        kubelets
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.world.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    pub fn forget(&self) {
+        let old = std::mem::take(&mut *self.world());
+        old.tasks.values().for_each(|(task, _)| task.abort());
+    }
+
+    async fn watch_nodes(self) {
+        let mut nodes = watcher(kube::Api::<Node>::all(self.api.0.clone()), Default::default())
+            .default_backoff()
+            .applied_objects()
+            .boxed();
+        while let Some(seen) = nodes.next().await {
+            let Ok(node) = seen else { continue };
+            let (name, mut world) = (node.name_any(), self.world());
+            if node.spec.and_then(|spec| spec.unschedulable) == Some(true) {
+                world.ever_cordoned.insert(name.clone());
+                world.cordoned.insert(name);
+                world.peak_cordoned = world.peak_cordoned.max(world.cordoned.len());
+            } else {
+                world.cordoned.remove(&name);
+            }
+        }
+    }
+
+    async fn watch_pods(self) {
+        let bound = watcher::Config::default().fields("spec.nodeName!=");
+        let mut pods = watcher(kube::Api::<Pod>::all(self.api.0.clone()), bound).default_backoff().boxed();
+        while let Some(seen) = pods.next().await {
+            let (pod, exists) = match seen {
+                Ok(watcher::Event::Apply(pod) | watcher::Event::InitApply(pod)) => (pod, true),
+                Ok(watcher::Event::Delete(pod)) => (pod, false),
+                _ => continue,
+            };
+            let (uid, is_deleted, mut world) =
+                (pod.uid().unwrap(), pod.metadata.deletion_timestamp.is_some(), self.world());
+            if exists && world.tasks.get(&uid).is_some_and(|(_, is_stopping)| *is_stopping == is_deleted) {
+                continue;
+            }
+            world.tasks.remove(&uid).inspect(|(task, _)| task.abort());
+            if exists {
+                let task =
+                    if is_deleted { tokio::spawn(self.clone().stop(pod)) } else { tokio::spawn(self.clone().run(pod)) };
+                world.tasks.insert(uid, (task.abort_handle(), is_deleted));
+            } else {
+                world.running.remove(&pod.name_any());
+                world.logs.remove(&pod.name_any());
+            }
+        }
+    }
+
+    fn behaviour(&self, node: &str) -> Behaviour {
+        self.world().behaviours.get(node).cloned().unwrap_or_default()
+    }
+
+    async fn wait_while(&self, node: &str, holds: fn(&Behaviour) -> bool) {
+        while holds(&self.behaviour(node)) {
+            sleep(GLANCE).await;
+        }
+    }
+
+    /// Through an outage, as a kubelet would.
+    async fn send(&self, method: &str, path: &str, body: Value) {
+        while self
+            .api
+            .request(method, path, &body)
+            .await
+            .is_err_and(|error| !matches!(error, kube::Error::Api(status) if [404, 409, 422].contains(&status.code)))
+        {
+            sleep(GLANCE * 10).await;
+        }
+    }
+
+    async fn report(&self, pod: &Pod, phase: &str, state: Value) {
+        let container = &pod.spec.as_ref().unwrap().containers[0];
+        let is_ready = phase == "Running";
+        let image_id = if phase == "Pending" { "" } else { "sha256:0" };
+        let container = json!({"name": container.name, "image": container.image, "imageID": image_id, "ready": is_ready, "restartCount": 0, "state": state});
+        let conditions = json!([{"type": "Ready", "status": if is_ready { "True" } else { "False" }}]);
+        let status = json!({"status": {"phase": phase, "conditions": conditions, "containerStatuses": [container]}});
+        self.send("PATCH", &format!("{}/status", path(pod)), status).await;
+    }
+
+    async fn end(&self, pod: &Pod, code: i32, reason: &str) {
+        {
+            let mut world = self.world();
+            world.running.remove(&pod.name_any());
+            world.logs.entry(pod.name_any()).or_default().1 = true;
+        }
+        self.report(
+            pod,
+            if code == 0 { "Succeeded" } else { "Failed" },
+            json!({"terminated": {"exitCode": code, "reason": reason}}),
+        )
+        .await;
+    }
+
+    async fn stop(self, pod: Pod) {
+        self.wait_while(&node_of(&pod), |behaviour| behaviour.holds_stop).await;
+        if !matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed")) {
+            self.end(&pod, 143, "Error").await;
+        }
+        self.send("DELETE", &path(&pod), json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}})).await;
+    }
+
+    async fn run(self, pod: Pod) {
+        let (node, container) = (node_of(&pod), pod.spec.as_ref().unwrap().containers[0].clone());
+        let image = container.image.unwrap();
+        let faults =
+            [("missing", "rpc error: code = NotFound desc = not found"), ("offline", "dial tcp: connection refused")];
+        if let Some((_, message)) = faults.into_iter().find(|(word, _)| image.contains(word)) {
+            return self
+                .report(&pod, "Pending", json!({"waiting": {"reason": "ErrImagePull", "message": message}}))
+                .await;
+        }
+        if container.name == "pull" {
+            self.world().probed.push(node.clone());
+        }
+        if !self.world().pulled.contains(&(node.clone(), image.clone())) {
+            self.wait_while(&node, |behaviour| behaviour.holds_pull).await;
+            self.world().pulled.insert((node.clone(), image.clone()));
+        }
+        match container.name.as_str() {
+            "pull" => self.end(&pod, 128, "StartError").await,
+            "finished" => self.end(&pod, 0, "Completed").await,
+            "prepare" => {
+                self.world().prepared.push(node.clone());
+                self.log(&pod, "preparing");
+                self.end(&pod, if self.behaviour(&node).outcome == Outcome::FailPrepare { 7 } else { 0 }, "Error")
+                    .await;
+            }
+            "upgrade" => self.upgrade(&pod, &node, &image).await,
+            _ => self.report(&pod, "Running", json!({"running": {}})).await,
+        }
+    }
+
+    fn log(&self, pod: &Pod, line: &str) {
+        self.world().logs.entry(pod.name_any()).or_default().0 += &format!("{line}\n");
+    }
+
+    async fn upgrade(&self, pod: &Pod, node: &str, image: &str) {
+        {
+            let mut world = self.world();
+            let hand_over = world.freed.pop_front().map(|freed| freed.elapsed());
+            world.hand_overs.extend(hand_over);
+            world.started.push(node.to_owned());
+            world.running.insert(pod.name_any(), node.to_owned());
+            world.peak_running = world.peak_running.max(world.running.len());
+        }
+        self.log(pod, &format!("upgrading {node} \x1b[31m<b>&```"));
+        self.report(pod, "Running", json!({"running": {}})).await;
+        sleep(self.behaviour(node).job_time).await;
+        self.wait_while(node, |behaviour| behaviour.holds_job).await;
+        let status = format!("/api/v1/nodes/{node}/status");
+        match self.behaviour(node).outcome {
+            Outcome::Fail => {
+                self.log(pod, "no space left on device");
+                return self.end(pod, 3, "Error").await;
+            }
+            Outcome::DieInReboot => {
+                self.world().behaviours.entry(node.to_owned()).or_default().outcome = Outcome::Succeed;
+                self.send("PATCH", &status, readiness(false, "first")).await;
+                sleep(Duration::from_secs(1)).await;
+                self.send("PATCH", &status, readiness(true, "second")).await;
+                return self.end(pod, 255, "Unknown").await;
+            }
+            Outcome::BreakNode => self.send("PATCH", &status, readiness(false, "first")).await,
+            Outcome::NoEffect => {}
+            Outcome::Succeed | Outcome::FailPrepare => {
+                if let Some((_, tag)) = image.split_once("-upgrade:") {
+                    self.send(
+                        "PATCH",
+                        &status,
+                        json!({"status": {"nodeInfo": {"kubeletVersion": tag.replace('-', "+")}}}),
+                    )
+                    .await;
+                }
+            }
+        }
+        self.world().upgraded.push(node.to_owned());
+        self.world().freed.push_back(Instant::now());
+        self.end(pod, 0, "Completed").await;
+    }
+}
+
+pub fn readiness(ready: bool, boot_id: &str) -> Value {
+    json!({"status": {"conditions": [{"type": "Ready", "status": if ready { "True" } else { "False" }}], "nodeInfo": {"bootID": boot_id}}})
+}
+
+fn node_of(pod: &Pod) -> String {
+    pod.spec.as_ref().unwrap().node_name.clone().unwrap()
+}
+
+fn path(pod: &Pod) -> String {
+    format!("/api/v1/namespaces/{}/pods/{}", pod.namespace().unwrap(), pod.name_any())
+}
+
+/// `/containerLogs/NAMESPACE/POD/CONTAINER`, as the API server asks it of a kubelet.
+fn serve_log(mut stream: rustls::StreamOwned<rustls::ServerConnection, std::net::TcpStream>, world: &Mutex<World>) {
+    let Some(request) = Request::read(&mut stream) else { return };
+    let pod = request.line().split('/').nth(3).unwrap();
+    let _ = write!(stream, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n");
+    let mut sent = 0;
+    loop {
+        let Some((log, is_complete)) = world.lock().unwrap().logs.get(pod).cloned() else { break };
+        if log.len() > sent {
+            let _ = write!(stream, "{:x}\r\n{}\r\n", log.len() - sent, &log[sent..]);
+            sent = log.len();
+        }
+        if stream.flush().is_err() || is_complete || !request.line().contains("follow=true") {
+            break;
+        }
+        std::thread::sleep(GLANCE);
+    }
+    let _ = write!(stream, "0\r\n\r\n").and_then(|()| stream.flush());
+}
