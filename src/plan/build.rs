@@ -203,11 +203,8 @@ impl Builder<'_> {
             })?,
         };
         if start? == end? {
-            return self.refuse(
-                "spec.window.endTime",
-                "it equals `startTime`",
-                "For a whole day, use 00:00 to 23:59:59.",
-            );
+            let message = "the window ends when it starts, so it never opens".into();
+            self.warn("spec.window.endTime", message, "For a whole day, use 00:00 to 23:59:59.".into());
         }
         Some(Window { days, start: start?, end: end?, zone })
     }
@@ -302,7 +299,7 @@ impl Builder<'_> {
             && KubeVersion::parse(version.as_str()).is_none()
         {
             let cause = format!("the plan upgrades Kubernetes, but `{version}` is not a version of it");
-            self.refuse::<()>("spec.version", cause, "Give the whole version, such as v1.34.3+k3s1.");
+            self.warn("spec.version", cause, "Give the whole version, such as v1.34.3+k3s1.".into());
         }
     }
 }

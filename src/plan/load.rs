@@ -124,10 +124,12 @@ impl Loader<'_> {
             let message = format!("this looks like a plan, but is `{api_version}` `{kind}`");
             let remedy = format!("Write `apiVersion: {API_VERSION}` and `kind: Plan`.");
             found = vec![Fault::error("kind", message, remedy).at(tree.line)];
-        } else if kind.is_empty() {
+        // Anything else without a kind may be the second half of a plan, cut off by a stray `---`.
+        } else if kind.is_empty() && !source.name.to_lowercase().contains("kustomization.y") {
             let fault = Fault::error("kind", "this document has no `kind`", "Pass only Kubernetes manifests.");
             found = vec![template::find(&source.text).unwrap_or(fault.at(tree.line))];
         } else {
+            let kind = if kind.is_empty() { "Kustomization" } else { kind };
             let message = format!("skipped {}", clipped(format!("{kind} {}", name.unwrap_or_default()).trim(), 120));
             let remedy = "Only Plans, Secrets, ConfigMaps and ServiceAccounts are read; apply the rest with kubectl.";
             found = vec![Fault::notice("skipped", message, remedy).at(tree.line)];

@@ -69,7 +69,7 @@ impl Finding {
     }
 
     pub fn not_made(check: Check, why: &str) -> Self {
-        let remedy = "`apply` makes the check, on the live cluster and with its own credentials.";
+        let remedy = "The check needs the live cluster, the plan's namespace, and credentials that allow it.";
         Self { checked: false, ..Self::warning(check, format!("not checked: {why}"), remedy) }
     }
 

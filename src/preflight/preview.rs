@@ -74,7 +74,9 @@ impl Preview {
 
     pub fn has_work(&self) -> bool {
         let has_work = |plan: &PlanPreview| {
-            !plan.out_of_turn.is_empty() || plan.forecast.prospects.iter().any(|p| p.reason <= Reason::AlreadyAtVersion)
+            !plan.out_of_turn.is_empty()
+                || !plan.forecast.handed_back.is_empty()
+                || plan.forecast.prospects.iter().any(|p| p.reason <= Reason::AlreadyAtVersion)
         };
         !self.creations.is_empty() || self.plans.iter().any(has_work)
     }

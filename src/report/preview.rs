@@ -97,6 +97,11 @@ impl View<'_> {
             (!plan.out_of_turn.is_empty())
                 .then(|| ("Deletes", format!("out-of-turn Job {}", some_of(&plan.out_of_turn, 3)))),
         );
+        let handed_back = &plan.forecast.handed_back;
+        facts.extend(
+            (!handed_back.is_empty())
+                .then(|| ("Frees", format!("{}, left by an earlier run", some_of(handed_back, 6)))),
+        );
         facts
     }
 

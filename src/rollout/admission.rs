@@ -129,7 +129,11 @@ impl Rollout {
         let opening = window.next_opening(self.now.wall);
         let wait = opening.map_or(WINDOW_CHECK, |at| at.duration_since(self.now.wall).unsigned_abs().min(WINDOW_CHECK));
         self.agenda.wake_at(Subject::Admission, self.now.active + wait);
-        Some(if self.rules.limits.wait_for_window { Obstacle::Window(notice) } else { Obstacle::Lasting(notice) })
+        Some(if self.rules.limits.wait_for_window && opening.is_some() {
+            Obstacle::Window(notice)
+        } else {
+            Obstacle::Lasting(notice)
+        })
     }
 
     /// Unlisted nodes that take a slot all the same (G1).

@@ -63,6 +63,8 @@ pub struct Forecast {
     pub selected: usize,
     /// Every node: those that are upgraded in their order, then the others by name.
     pub prospects: Vec<Prospect>,
+    /// Nodes that an earlier run has left listed or cordoned, and that leave without a Job.
+    pub handed_back: Vec<Name>,
     pub stop: Stop,
     /// The nodes as the plan leaves them.
     pub afterwards: Vec<Rc<Node>>,
@@ -115,6 +117,8 @@ pub fn forecast(rules: &Rules, state: State, scene: Scene, world: &World) -> For
     rollout.observe(Observation::Job(Change::Listed(foreign.cloned().collect())));
     rollout.observe(Observation::OtherState(Change::Listed(world.states.to_vec())));
     rollout.start();
+    let mut handed_back: Vec<Name> =
+        rollout.turns.iter().filter(|(_, turn)| turn.is_handed_back()).map(|(name, _)| name.clone()).collect();
 
     let mut upgrades: BTreeMap<Name, (usize, usize, Reason)> = BTreeMap::new();
     for wave in 1.. {
@@ -139,6 +143,7 @@ pub fn forecast(rules: &Rules, state: State, scene: Scene, world: &World) -> For
         let name = &prospect.node.name;
         (upgrades.get(name).map_or(usize::MAX, |(place, ..)| *place), Natural(name.clone()))
     });
+    handed_back.retain(|name| !upgrades.contains_key(name));
     let labelled = |(node, standing): (&Rc<Node>, Standing)| match standing {
         Standing::AtVersion => Rc::new(rollout.upgraded(node)),
         _ => node.clone(),
@@ -147,6 +152,7 @@ pub fn forecast(rules: &Rules, state: State, scene: Scene, world: &World) -> For
         cap: rollout.admission.cap,
         selected: rollout.admission.selected,
         prospects,
+        handed_back,
         afterwards: rollout.fleet.all().map(labelled).collect(),
         stop: rollout.admission.stop.clone().unwrap_or(Stop::Exhausted),
     }

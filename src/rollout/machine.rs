@@ -57,7 +57,9 @@ impl Rollout {
             (Feed::NodeLeases, !rules.limits.settle.is_zero()),
             (Feed::Budgets, rules.respects_budgets()),
         ];
-        let unlisted: BTreeSet<Feed> = feeds.into_iter().filter(|(_, wanted)| *wanted).map(|(feed, _)| feed).collect();
+        let mut unlisted: BTreeSet<Feed> =
+            feeds.into_iter().filter(|(_, wanted)| *wanted).map(|(feed, _)| feed).collect();
+        unlisted.retain(|feed| !rules.standby || matches!(feed, Feed::Jobs | Feed::OurPods));
         let mut fleet = Fleet::default();
         fleet.drain_blocked = scene.drain_blocked;
         Self {
@@ -109,7 +111,9 @@ impl Rollout {
         self.now = now;
         if !self.started && self.unlisted.is_empty() {
             self.started = true;
-            self.start();
+            if !self.rules.standby {
+                self.start();
+            }
         }
         while self.started
             && let Some((subject, reply)) = self.agenda.next(now.active)
@@ -122,6 +126,7 @@ impl Rollout {
                 Subject::Pod(name) => self.sweep_pod(&name, reply),
                 Subject::Label(node) => self.label_without_turn(&node, reply),
                 Subject::Survey(node) => self.note_survey(&node, reply),
+                Subject::Admission if self.rules.standby => {}
                 Subject::Admission => self.admit(),
             }
         }

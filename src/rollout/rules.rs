@@ -79,6 +79,8 @@ pub struct Rules {
     pub rerun: Option<String>,
     /// The node that nodeturn itself runs on.
     pub own_node: Option<String>,
+    /// It is another plan's time. This one only sweeps, and never ends.
+    pub standby: bool,
 }
 
 /// Where a node stands with a plan, by its own labels and status.
@@ -119,6 +121,7 @@ impl Rules {
             scope,
             rerun: None,
             own_node: None,
+            standby: false,
         }
     }
 

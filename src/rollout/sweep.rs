@@ -125,6 +125,7 @@ impl Rollout {
             self.turns.get(&pod.node).is_some_and(|turn| turn.job_names(&self.rules).iter().any(|name| **name == *job))
         };
         pod.deleted.is_none()
+            && !(self.rules.standby && self.ledger.list().contains(&pod.node))
             && !pod.job().is_some_and(|job| self.work.jobs.contains_key(job) || of_turn(job))
             && !(is_probe(pod) && self.is_own_probe(pod))
     }
@@ -180,7 +181,7 @@ impl Rollout {
             Some(entry) => entry.phase != Stage::Failed,
             None => self.is_harvest(job),
         };
-        if job.has_ttl || job.deleting || is_evidence || self.rules.is_abort() {
+        if job.has_ttl || job.deleting || is_evidence || self.rules.is_abort() || self.rules.standby {
             return self.end_sweep(&subject);
         }
         let fence = match self.sweeps.get(&subject) {

@@ -13,8 +13,10 @@ use crate::plan::{Companion, CompanionKind, PlanId, Release};
 use crate::preflight::{Creation, PlanPreview, Preview};
 use crate::rollout::{Change, Event, Feed, Observation, Outcome, Rerun, Rollout, Rules, State, Stop, Tally};
 use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::future::ready;
 use std::time::Duration;
 use tokio::time::timeout;
 
@@ -200,12 +202,14 @@ async fn roll_out<C: Cluster>(
             unfinished.push(&id.name);
             continue;
         }
-        let state = store.state();
-        let rerun = plan.rules.rerun.as_ref().and(state.rerun.as_ref()).map(|rerun| rerun.id.clone());
-        let rollout = Rollout::new(Rules { rerun, ..plan.rules.clone() }, state, plan.scene.clone());
-        let executor = Executor { session, plan: id, target: Some(target), options: run.options, hooks: &run.hooks };
-        let outcome =
-            Driver::new(&executor, store, rollout, &ending.tally, plan.rules.limits.follow_logs).run().await?;
+        let others = run.preview.plans.iter().zip(stores).filter(|(other, _)| other.rules.id != *id);
+        let mut sweeps: FuturesUnordered<_> =
+            others.map(async |(other, store)| drive(session, run, other, store, None).await).collect();
+        let outcome = tokio::select! {
+            biased;
+            outcome = drive(session, run, plan, store, Some(&ending.tally)) => outcome?,
+            Some(error) = async { (&mut sweeps).filter_map(|swept| ready(swept.err())).next().await } => return Err(error),
+        };
         let goes_on = matches!(outcome.stop, Stop::Exhausted | Stop::Paused);
         ending.outcome.replace(Some(outcome));
         if !goes_on {
@@ -216,4 +220,21 @@ async fn roll_out<C: Cluster>(
         }
     }
     Ok(())
+}
+
+/// Without a `tally` the plan stands by: its out-of-turn Jobs are swept while another plan runs.
+async fn drive<C: Cluster>(
+    session: &Session<C>,
+    run: &Apply<'_>,
+    plan: &PlanPreview,
+    store: &Store<'_, C>,
+    tally: Option<&Cell<Tally>>,
+) -> Result<Outcome, RunError> {
+    let state = store.state();
+    let rerun = plan.rules.rerun.as_ref().and(state.rerun.as_ref()).map(|rerun| rerun.id.clone());
+    let rollout =
+        Rollout::new(Rules { rerun, standby: tally.is_none(), ..plan.rules.clone() }, state, plan.scene.clone());
+    let executor =
+        Executor { session, plan: &plan.rules.id, target: Some(&plan.target), options: run.options, hooks: &run.hooks };
+    Driver::new(&executor, store, rollout, tally.unwrap_or(&Cell::default()), plan.rules.limits.follow_logs).run().await
 }

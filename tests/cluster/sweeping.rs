@@ -134,3 +134,16 @@ fn another_controllers_job_on_a_selected_node_refuses_the_run_and_is_waited_for_
     run.finish().exits(0);
     assert_eq!(lab.world().peak_running, 1);
 }
+
+#[test]
+fn a_later_plans_job_is_out_of_turn_while_an_earlier_plan_runs() {
+    let lab = Lab::with(0, 2);
+    let later = lab.file("later.yaml", plan_text("").replace("name: os", "name: later"));
+    ["worker-1", "worker-2"].iter().for_each(|node| lab.hold(node));
+    let run = lab.start(&lab.plan(""), &["-f", &later]);
+    lab.until_running("worker-1");
+    plant(&lab, &later, "worker-2", "early", |_| {});
+    run.until_it_says("Job early deleted");
+    ["worker-1", "worker-2"].iter().for_each(|node| lab.release(node));
+    run.finish().exits(0).says("4 done");
+}

@@ -7,8 +7,13 @@ use crate::preflight::{Check, Finding};
 use std::cmp::Ordering;
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let Some(wanted) = subject.target.kubelet_version() else { return Vec::new() };
     let version = &subject.target.version;
+    let Some(wanted) = subject.target.kubelet_version() else {
+        let message =
+            format!("`{version}` is not a version of Kubernetes, so it may be a downgrade and cannot be verified");
+        let unreadable = Finding::error(Check::Downgrade, message, "Give the whole version, such as v1.34.3+k3s1.");
+        return Vec::from_iter((subject.target.plan.upgrades_kubernetes() && subject.has_work()).then_some(unreadable));
+    };
     let mut findings = Vec::new();
     for (current, nodes) in grouped(subject.to_start().map(|node| (&node.kubelet_version, node.name.clone()))) {
         let names = listed(&nodes);

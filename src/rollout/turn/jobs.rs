@@ -122,6 +122,10 @@ impl Rollout {
                 self.admission.suspects.insert(node.name.clone());
                 self.ask_for(turn, Call::Inspect(vec![name]))
             }
+            // The run that labelled the node died before it took it off the list.
+            Progress::Gone if self.rules.is_done(node, &turn.entry.hash, turn.entry.rerun.as_deref()) => {
+                Next::Go(Phase::Clearing(Exit::HandBack))
+            }
             // The run that listed the node died before it made the Job.
             Progress::Gone if running.step == Step::Upgrade && known_uid.is_none() && pods.is_empty() => {
                 Next::Go(if turn.is_outdated(&self.rules) {

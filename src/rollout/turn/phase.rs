@@ -133,6 +133,10 @@ impl Turn {
         [Step::Prepare, Step::Upgrade].map(|step| self.job_name(step, rules))
     }
 
+    pub fn is_handed_back(&self) -> bool {
+        matches!(self.phase, Phase::Clearing(Exit::HandBack))
+    }
+
     pub fn leads_to_upgrade(&self) -> bool {
         !matches!(self.phase, Phase::Clearing(Exit::HandBack | Exit::Hold) | Phase::Failing(_))
     }
