@@ -56,6 +56,7 @@ pub fn request(args: &Preview, bundle: Bundle) -> Request {
         before_node_hook: rollout.before_node.is_some(),
         check_hook: rollout.check.is_some(),
         follow_logs: false,
+        is_evictable: ["KUBERNETES_SERVICE_HOST", "NODE_NAME"].iter().any(|name| std::env::var_os(name).is_some()),
         always_pull: args.job.image_pull_policy == Some(PullPolicy::Always),
         waivers: Waivers {
             quorum: allows(Check::Quorum),

@@ -28,12 +28,8 @@ pub fn run(args: &Rbac, global: &Global) -> Result<Exit, Fatal> {
     let mut items = Vec::new();
     for namespace in namespaces {
         // A Role needs its namespace, and these rights do not reach to creating one.
-        if homes.contains(namespace) || bundle.companions.iter().any(|companion| companion.namespace == namespace) {
-            let labels = if args.read_only || !homes.contains(namespace) {
-                json!({})
-            } else {
-                json!({"pod-security.kubernetes.io/enforce": "privileged"})
-            };
+        if homes.contains(namespace) {
+            let labels = json!({"pod-security.kubernetes.io/enforce": "privileged"});
             items.push(
                 json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": labels}}),
             );

@@ -124,6 +124,13 @@ impl Loader<'_> {
             let message = format!("this looks like a plan, but is `{api_version}` `{kind}`");
             let remedy = format!("Write `apiVersion: {API_VERSION}` and `kind: Plan`.");
             found = vec![Fault::error("kind", message, remedy).at(tree.line)];
+        } else if let Some(known) = CompanionKind::ALL
+            .iter()
+            .find(|known| api_version == "v1" && strsim::jaro(&known.name().to_lowercase(), &kind.to_lowercase()) > 0.9)
+        {
+            let fault =
+                Fault::error("kind", format!("there is no kind `{kind}`"), format!("Did you mean `{}`?", known.name()));
+            found = vec![fault.at(tree.line_of("kind"))];
         // Anything else without a kind may be the second half of a plan, cut off by a stray `---`.
         } else if kind.is_empty() && !source.name.to_lowercase().contains("kustomization.y") {
             let fault = Fault::error("kind", "this document has no `kind`", "Pass only Kubernetes manifests.");

@@ -5,7 +5,7 @@ use super::drains::{self, Drains};
 use super::{Check, Finding, Inquiry, Presence, Snapshot};
 use crate::objects::{Name, Node, Pod};
 use crate::plan::{Companion, CompanionKind, ObjectName, PlanId, Severity, Target};
-use crate::rollout::{Forecast, Limits, Reason, Rules, Scene, Scope, State, StoredState, World, forecast};
+use crate::rollout::{Forecast, Limits, Reason, Rules, Scene, Scope, Stage, State, StoredState, World, forecast};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -34,6 +34,8 @@ pub struct PlanPreview {
     pub scene: Scene,
     pub pods: BTreeMap<Name, PodFates>,
     pub has_seen_pods: bool,
+    /// It holds nodes from an earlier run, and a plan before it has work to do.
+    pub settles_first: bool,
     /// Jobs of ours that are off the list, and go first.
     pub out_of_turn: Vec<Name>,
 }
@@ -87,13 +89,19 @@ pub fn preview(inquiry: &Inquiry, snapshot: &Snapshot, states: &[StoredState], w
     let (mut nodes, mut states) = (snapshot.nodes.clone(), states.to_vec());
     let mut jobs = snapshot.jobs.clone().unwrap_or_default();
     let no_budgets = Default::default();
-    for target in in_order(inquiry.targets, &nodes) {
+    let ordered = in_order(inquiry.targets, &nodes);
+    for (index, target) in ordered.iter().cloned().enumerate() {
         let id = &target.plan.id;
         let state = state_of(&states, id);
         let rules = rules_for(&target, &state, snapshot, wishes);
-        let drains = target.plan.drain.as_ref().map(|drain| drains::survey(drain, snapshot)).unwrap_or_default();
+        let mut drains = target.plan.drain.as_ref().map(|drain| drains::survey(drain, snapshot)).unwrap_or_default();
+        drains.scene.ready = snapshot.nodes.iter().filter(|node| node.ready).map(|node| node.name.clone()).collect();
+        let settling =
+            ordered.iter().skip(index + 1).flat_map(|later| unsettled(&later.plan.id, &states, &nodes)).collect();
+        let settles_first = !unsettled(id, &states, &nodes).is_empty()
+            && plans.iter().any(|earlier: &PlanPreview| earlier.forecast.candidates().next().is_some());
         let budgets = snapshot.workloads.budgets.as_ref().unwrap_or(&no_budgets);
-        let world = World { nodes: &nodes, jobs: &jobs, states: &states, budgets, now: snapshot.taken };
+        let world = World { nodes: &nodes, jobs: &jobs, states: &states, budgets, settling, now: snapshot.taken };
         let mut forecast = forecast(&rules, state.clone(), drains.scene.clone(), &world);
         let subject = Subject {
             target: &target,
@@ -119,6 +127,7 @@ pub fn preview(inquiry: &Inquiry, snapshot: &Snapshot, states: &[StoredState], w
         states.retain(|stored| stored.plan != *id);
         nodes = std::mem::take(&mut forecast.afterwards);
         plans.push(PlanPreview {
+            settles_first,
             has_seen_pods: snapshot.workloads.pods.is_ok(),
             pods: pod_fates(&drains, &forecast),
             scene: drains.scene,
@@ -141,6 +150,16 @@ pub fn preview(inquiry: &Inquiry, snapshot: &Snapshot, states: &[StoredState], w
 
 fn state_of(states: &[StoredState], plan: &PlanId) -> State {
     states.iter().find(|stored| stored.plan == *plan).and_then(|stored| stored.state.clone().ok()).unwrap_or_default()
+}
+
+/// The nodes that a dead run of this plan has left listed or cordoned. Failed ones stay so until their retry.
+fn unsettled(plan: &PlanId, states: &[StoredState], nodes: &[Rc<Node>]) -> Vec<Name> {
+    let (list, mark) = (state_of(states, plan).applying, plan.to_string());
+    let is_unsettled = |node: &&Rc<Node>| match list.get(&node.name) {
+        Some(entry) => entry.failure.is_none() || (Stage::Upgrade..Stage::Failed).contains(&entry.phase),
+        None => node.cordon_mark() == Some(&mark),
+    };
+    nodes.iter().filter(is_unsettled).map(|node| node.name.clone()).collect()
 }
 
 fn rules_for(target: &Target, state: &State, snapshot: &Snapshot, wishes: &Wishes) -> Rules {

@@ -16,6 +16,7 @@ pub struct Inquiry<'a> {
     pub targets: &'a [Rc<Target>],
     pub companions: &'a [Companion],
     pub options: JobOptions,
+    pub rerun: bool,
 }
 
 impl Inquiry<'_> {

@@ -1,6 +1,7 @@
 //! The live display: overall progress, and a line for each node in flight.
 
 use super::board::{Board, Flight};
+use super::screen::Screen;
 use super::terminal::{bold, cyan, dim, for_stderr, wrapped_to, yellow};
 use crate::text::{clipped, counted, harmless, span};
 use console::{Term, measure_text_width, truncate_str};
@@ -22,8 +23,9 @@ impl Bars {
     pub fn new(simulated: bool) -> Self {
         let template = format!("{{prefix}} {{bar:{BAR_WIDTH}.green/dim}} {{msg}}");
         let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::with_draw_target(Some(1), ProgressDrawTarget::stderr())
-            .with_style(style.progress_chars("━╸─"));
+        let bar =
+            ProgressBar::with_draw_target(Some(1), ProgressDrawTarget::term_like_with_hz(Box::new(Screen::new()), 20))
+                .with_style(style.progress_chars("━╸─"));
         Self { bar, started: Instant::now(), prefix: if simulated { "[simulated] " } else { "" } }
     }
 

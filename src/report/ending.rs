@@ -54,7 +54,7 @@ impl Closing<'_> {
         let mut blocks: Vec<String> = record
             .failures()
             .take(MOST_FAILURES)
-            .map(|(plan, node, failed)| self.failure(plan, node, failed))
+            .map(|(plan, node, failed)| Self::failure(plan, node, failed))
             .collect();
         let others = some_of(record.failures().skip(MOST_FAILURES).map(|(_, node, _)| node), 20);
         blocks.extend((!others.is_empty()).then(|| wrapped(&red(&format!("Also failed: {others}")), 2)));
@@ -73,25 +73,16 @@ impl Closing<'_> {
         format!("\n{}", blocks.join("\n\n"))
     }
 
-    fn failure(&self, plan: &PlanRecord, node: &Name, failed: &Failed) -> String {
+    fn failure(plan: &PlanRecord, node: &Name, failed: &Failed) -> String {
         let mut lines = vec![format!(
             "{} {}",
             red(&format!("{node} {}", failed.headline())),
             dim(&format!("(plan {})", plan.name))
         )];
         lines.push(wrapped(&format!("  {}", harmless(&failed.message)), 2));
+        lines.extend(failed.job.iter().map(|job| dim(&format!("  Job {}/{job}", plan.namespace))));
         lines.extend(failed.log.iter().map(|line| format!("  {} {}", dim("|"), harmless(line))));
         lines.push(wrapped(&format!("  {}", state_after(plan, failed)), 2));
-        if let Some(job) =
-            failed.job.as_ref().filter(|_| !failed.log.is_empty() && failed.exit_code.is_some() && !self.simulated)
-        {
-            lines.push(format!(
-                "  Whole log: kubectl{} -n {} logs job/{}",
-                harmless(&self.connection),
-                plan.namespace,
-                harmless(job)
-            ));
-        }
         lines.join("\n")
     }
 

@@ -15,6 +15,7 @@ pub mod preview_json;
 pub mod preview_markdown;
 mod record;
 mod reporter;
+mod screen;
 pub mod status;
 pub mod terminal;
 

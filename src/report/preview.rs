@@ -89,7 +89,9 @@ impl View<'_> {
                 .map(|first| format!("the first {} alone", counted(first, "node"))),
             rules.settings.group_by.as_ref().map(|label| format!("one {label} at a time")),
             tolerated.map(|most| format!("tolerates {}", counted(most, "failure"))),
-            rules.rerun.as_ref().map(|_| "takes done nodes again".into()),
+            rules.rerun.as_ref().map(|id| {
+                if id.is_empty() { "takes done nodes again" } else { "goes on with an unfinished --rerun" }.into()
+            }),
         ];
         let shape: Vec<String> = shape.into_iter().flatten().collect();
         facts.extend((!shape.is_empty()).then(|| ("Shape", shape.join("; "))));

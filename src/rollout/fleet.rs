@@ -64,6 +64,8 @@ pub struct Fleet {
     /// Selected nodes that went down during the run and have not come back.
     pub went_down: BTreeSet<Name>,
     pub drain_blocked: BTreeSet<Name>,
+    /// Nodes that were up when the run began, until this plan has seen them itself.
+    pub ready_before: BTreeSet<Name>,
     /// Each node Lease's `renewTime`, and when by our clock it was seen to change.
     leases: BTreeMap<Name, (Option<Timestamp>, Option<Duration>)>,
 }
@@ -109,7 +111,8 @@ impl Fleet {
         if self.node(&name).is_some_and(|known| node.is_older_than(known)) {
             return name;
         }
-        let was_up = self.node(&name).is_some_and(|known| known.uid == node.uid && known.ready);
+        let was_up = self.node(&name).is_some_and(|known| known.uid == node.uid && known.ready)
+            | self.ready_before.remove(&name);
         let was_down_already = self.went_down.contains(&name);
         self.remove(&name);
         let standing = rules.standing(&node);

@@ -8,13 +8,15 @@ use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-/// What preflight saw of the workloads, which a rollout does not watch.
+/// What preflight saw, and a rollout's own watches do not show.
 #[derive(Clone, Debug, Default)]
 pub struct Scene {
     pub demands: BTreeMap<Name, Demand>,
     /// Nodes whose drain would not finish as things are. They go last.
     pub drain_blocked: BTreeSet<Name>,
     pub daemon_sets: DaemonSets,
+    /// Nodes that were up when the run began, which may be long before this plan does.
+    pub ready: BTreeSet<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -65,6 +67,8 @@ pub struct Forecast {
     pub prospects: Vec<Prospect>,
     /// Nodes that an earlier run has left listed or cordoned, and that leave without a Job.
     pub handed_back: Vec<Name>,
+    /// Control-plane nodes that another plan or controller is working on.
+    pub claimed_servers: BTreeSet<Name>,
     pub stop: Stop,
     /// The nodes as the plan leaves them.
     pub afterwards: Vec<Rc<Node>>,
@@ -96,6 +100,8 @@ pub struct World<'a> {
     pub jobs: &'a [Job],
     pub states: &'a [StoredState],
     pub budgets: &'a Budgets,
+    /// Nodes that later plans of the run let go of before this one starts.
+    pub settling: BTreeSet<Name>,
     pub now: jiff::Timestamp,
 }
 
@@ -108,6 +114,7 @@ pub fn forecast(rules: &Rules, state: State, scene: Scene, world: &World) -> For
     let mut rollout = Rollout::new(rules, state, scene);
     rollout.now = Now { wall: world.now, ..Now::default() };
     rollout.admission.trusts_demands = true;
+    rollout.neighbours.overlooked.clone_from(&world.settling);
     rollout.budgets = world.budgets.clone();
     for node in world.nodes {
         rollout.fleet.put(node.clone(), &rollout.rules);
@@ -153,6 +160,12 @@ pub fn forecast(rules: &Rules, state: State, scene: Scene, world: &World) -> For
         selected: rollout.admission.selected,
         prospects,
         handed_back,
+        claimed_servers: rollout
+            .fleet
+            .control_plane()
+            .filter(|node| rollout.neighbours.claim_on(node, &rollout.rules.id).is_some())
+            .map(|node| node.name.clone())
+            .collect(),
         afterwards: rollout.fleet.all().map(labelled).collect(),
         stop: rollout.admission.stop.clone().unwrap_or(Stop::Exhausted),
     }

@@ -10,8 +10,8 @@ use super::sweep::Sweep;
 use super::turn::Turn;
 use super::work::Work;
 use super::{
-    Action, Call, Change, Event, Feed, Halt, Input, Now, Observation, Outcome, Reply, Rules, Scene, Standing, State,
-    Stop, Tally,
+    Action, Call, Change, Duty, Event, Feed, Halt, Input, Now, Observation, Outcome, Reply, Rules, Scene, Standing,
+    State, Stop, Tally,
 };
 use crate::drain::{Budgets, DaemonSets};
 use crate::objects::{Budget, Job, Name, Pod, keys};
@@ -59,9 +59,9 @@ impl Rollout {
         ];
         let mut unlisted: BTreeSet<Feed> =
             feeds.into_iter().filter(|(_, wanted)| *wanted).map(|(feed, _)| feed).collect();
-        unlisted.retain(|feed| !rules.standby || matches!(feed, Feed::Jobs | Feed::OurPods));
+        unlisted.retain(|feed| !rules.stands_by() || matches!(feed, Feed::Jobs | Feed::OurPods));
         let mut fleet = Fleet::default();
-        fleet.drain_blocked = scene.drain_blocked;
+        (fleet.drain_blocked, fleet.ready_before) = (scene.drain_blocked, scene.ready);
         Self {
             run: format!("{}/{}", state.holder, state.serial),
             now: Now::default(),
@@ -111,7 +111,7 @@ impl Rollout {
         self.now = now;
         if !self.started && self.unlisted.is_empty() {
             self.started = true;
-            if !self.rules.standby {
+            if !self.rules.stands_by() {
                 self.start();
             }
         }
@@ -126,7 +126,7 @@ impl Rollout {
                 Subject::Pod(name) => self.sweep_pod(&name, reply),
                 Subject::Label(node) => self.label_without_turn(&node, reply),
                 Subject::Survey(node) => self.note_survey(&node, reply),
-                Subject::Admission if self.rules.standby => {}
+                Subject::Admission if self.rules.stands_by() => {}
                 Subject::Admission => self.admit(),
             }
         }
@@ -165,7 +165,7 @@ impl Rollout {
         self.admission.set_limits(&self.rules, selected.count());
         let announced_from = self.events.len();
         self.resume_turns();
-        if !self.rules.is_abort() {
+        if !self.rules.is_abort() && self.rules.duty == Duty::RollOut {
             let started = Event::PlanStarted {
                 version: self.rules.version.clone(),
                 hash: self.rules.hash.clone(),
@@ -299,7 +299,13 @@ impl Rollout {
     fn observe_budgets(&mut self, change: Change<Budget>) {
         match change {
             Change::Listed(budgets) => self.budgets = budgets.into_iter().collect(),
-            Change::Applied(budget) => {
+            Change::Applied(mut budget) => {
+                // An evicted pod and its replacement are both counted for a while, which would make the budget look roomier.
+                let is_in_use =
+                    |node| self.admission.demands.get(node).is_some_and(|demand| demand.contains_key(&budget.path));
+                if let Some(known) = self.budgets.get(&budget.path).filter(|_| self.turns.keys().any(is_in_use)) {
+                    budget.expected_pods = known.expected_pods;
+                }
                 if budget.allowed_now > 0 {
                     self.retry_evictions_under(&budget.path);
                 }

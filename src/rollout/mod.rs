@@ -33,5 +33,5 @@ pub use forecast::{Forecast, Prospect, Reason, Scene, World, forecast};
 pub use io::{Action, Call, Change, Chore, Feed, Halt, Hook, Input, NodeLease, Now, Observation, Reply, Ticket};
 pub use machine::Rollout;
 pub use quorum::quorum_fault;
-pub use rules::{Limits, MOST_LISTED, Rules, Scope, Standing, Waivers};
+pub use rules::{Duty, Limits, MOST_LISTED, Rules, Scope, Standing, Waivers};
 pub use state::{Failure, Rerun, Stage, State, StateFault, StoredState};

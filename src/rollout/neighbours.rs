@@ -3,10 +3,12 @@
 use super::{Change, StoredState};
 use crate::objects::{Job, Name, Node};
 use crate::plan::PlanId;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct Neighbours {
+    /// For a forecast: claims that will have ended by the time the plan starts.
+    pub overlooked: BTreeSet<Name>,
     lists: BTreeMap<PlanId, super::State>,
     /// Unfinished Jobs by node and UID, each with its description.
     jobs: BTreeMap<Name, BTreeMap<Name, String>>,
@@ -54,9 +56,12 @@ impl Neighbours {
     }
 
     pub fn claim_on(&self, node: &Node, us: &PlanId) -> Option<Claim> {
+        if self.overlooked.contains(&node.name) {
+            return None;
+        }
         let by_plan = |how: &str, namespace: &str, plan: &str| Claim {
             text: format!(
-                "{} is {how} plan {namespace}/{plan}; finish that, or: nodeturn abort {plan} -n {namespace}",
+                "{} is {how} plan {namespace}/{plan}; finish that with --plan {plan}, or: nodeturn abort {plan} -n {namespace}",
                 node.name
             ),
             may_end: namespace != us.namespace,

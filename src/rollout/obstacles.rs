@@ -85,7 +85,7 @@ impl Rollout {
             if claim.may_end { Obstacle::Passing(claim.text) } else { Obstacle::Lasting(claim.text) }
         } else if let Some(fault) = self.version_fault(node) {
             Obstacle::Lasting(fault)
-        } else if let Some(fault) = quorum_fault(node, self.fleet.control_plane(), |other| self.is_out(other)) {
+        } else if let Some(fault) = self.quorum_fault(node) {
             Obstacle::Passing(fault)
         } else if in_flight.count > 0 && self.overdraws_a_budget(&node.name, in_flight) {
             Obstacle::Busy
@@ -93,6 +93,10 @@ impl Rollout {
             return None;
         };
         Some((obstacle, false))
+    }
+
+    pub(super) fn quorum_fault(&self, node: &Node) -> Option<String> {
+        quorum_fault(node, self.fleet.control_plane(), |other| self.is_out(other))
     }
 
     /// `--allow quorum` overlooks nodes that are out already, but never those that we have in flight.

@@ -21,6 +21,8 @@ pub struct Limits {
     pub follow_logs: bool,
     /// Pull even what a node already has.
     pub always_pull: bool,
+    /// nodeturn runs in a pod, which the drain of its own node evicts.
+    pub is_evictable: bool,
     pub waivers: Waivers,
 }
 
@@ -79,8 +81,17 @@ pub struct Rules {
     pub rerun: Option<String>,
     /// The node that nodeturn itself runs on.
     pub own_node: Option<String>,
-    /// It is another plan's time. This one only sweeps, and never ends.
-    pub standby: bool,
+    pub duty: Duty,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Duty {
+    #[default]
+    RollOut,
+    /// An earlier plan comes first: finish the upgrades that a dead run began, and start nothing.
+    Settle,
+    /// Another plan is running: only sweep, and never end.
+    StandBy,
 }
 
 /// Where a node stands with a plan, by its own labels and status.
@@ -121,12 +132,16 @@ impl Rules {
             scope,
             rerun: None,
             own_node: None,
-            standby: false,
+            duty: Duty::RollOut,
         }
     }
 
     pub fn for_abort(id: PlanId, node_timeout: Duration) -> Self {
         Self { id, limits: Limits { node_timeout, ..Limits::default() }, ..Self::default() }
+    }
+
+    pub fn stands_by(&self) -> bool {
+        self.duty == Duty::StandBy
     }
 
     pub fn is_abort(&self) -> bool {
@@ -168,6 +183,7 @@ impl Rules {
     /// The cap, for so many selected nodes. Zero pauses the plan.
     pub fn cap(&self, selected: usize) -> usize {
         match self.settings.concurrency.unwrap_or(Share::Nodes(1)) {
+            _ if self.duty == Duty::Settle => 0,
             Share::Nodes(nodes) => nodes.min(MOST_LISTED),
             percent => percent.of(selected).clamp(1, MOST_LISTED),
         }

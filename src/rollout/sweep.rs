@@ -124,10 +124,9 @@ impl Rollout {
         let of_turn = |job: &str| {
             self.turns.get(&pod.node).is_some_and(|turn| turn.job_names(&self.rules).iter().any(|name| **name == *job))
         };
-        pod.deleted.is_none()
-            && !(self.rules.standby && self.ledger.list().contains(&pod.node))
-            && !pod.job().is_some_and(|job| self.work.jobs.contains_key(job) || of_turn(job))
-            && !(is_probe(pod) && self.is_own_probe(pod))
+        let has_job = pod.job().is_some_and(|job| self.work.jobs.contains_key(job) || of_turn(job));
+        let awaits_its_turn = self.rules.stands_by() && self.ledger.list().contains(&pod.node);
+        !(pod.deleted.is_some() || has_job || awaits_its_turn || is_probe(pod) && self.is_own_probe(pod))
     }
 
     /// Asks for a swap if there is none yet, and is true once it has succeeded.
@@ -181,7 +180,7 @@ impl Rollout {
             Some(entry) => entry.phase != Stage::Failed,
             None => self.is_harvest(job),
         };
-        if job.has_ttl || job.deleting || is_evidence || self.rules.is_abort() || self.rules.standby {
+        if job.has_ttl || job.deleting || is_evidence || self.rules.is_abort() || self.rules.stands_by() {
             return self.end_sweep(&subject);
         }
         let fence = match self.sweeps.get(&subject) {

@@ -197,7 +197,7 @@ proptest! {
         let mut nodes: Vec<Node> = names.iter().map(|name| node(name)).collect();
         nodes.iter_mut().rev().take(servers).for_each(|node| node.labels.set("node-role.kubernetes.io/control-plane", Some("")));
         let shared: Vec<Rc<Node>> = nodes.iter().cloned().map(Rc::new).collect();
-        let world = World { nodes: &shared, jobs: &[], states: &[], budgets: &Budgets::default(), now: Timestamp::default() };
+        let world = World { nodes: &shared, jobs: &[], states: &[], budgets: &Budgets::default(), settling: BTreeSet::new(), now: Timestamp::default() };
         let forecast = forecast(&rules(""), State::default(), Scene::default(), &world);
         let mut rig = Rig::new(rules(""), nodes);
         names.iter().for_each(|_| rig.finish_job(0));

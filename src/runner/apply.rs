@@ -1,9 +1,8 @@
-//! Takes the lock, creates what the plans need, and rolls them out one after another.
+//! A run from the lock to its release: claims the states, creates what the plans need, and rolls out.
 
-use super::driver::Driver;
-use super::execute::Executor;
 use super::lock::Claim;
 use super::prepare::channel_key;
+use super::sequence::Sequence;
 use super::store::Store;
 use super::{Hooks, RunError, Session};
 use crate::cluster::{Cause, Cluster, briefly};
@@ -11,12 +10,10 @@ use crate::job::JobOptions;
 use crate::objects::{Name, names};
 use crate::plan::{Companion, CompanionKind, PlanId, Release};
 use crate::preflight::{Creation, PlanPreview, Preview};
-use crate::rollout::{Change, Event, Feed, Observation, Outcome, Rerun, Rollout, Rules, State, Stop, Tally};
+use crate::rollout::{Change, Event, Feed, Observation, Outcome, Rerun, State, Stop, Tally};
 use futures::StreamExt;
-use futures::stream::FuturesUnordered;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::future::ready;
 use std::time::Duration;
 use tokio::time::timeout;
 
@@ -38,6 +35,14 @@ pub struct PlanEnding {
     pub tally: Cell<Tally>,
     /// `None` for a plan that did not start, or did not end.
     pub outcome: RefCell<Option<Outcome>>,
+}
+
+impl PlanEnding {
+    /// A paused plan has come as far as it is meant to.
+    fn is_complete(&self) -> bool {
+        let is_paused = self.outcome.borrow().as_ref().is_some_and(|outcome| outcome.stop == Stop::Paused);
+        self.tally.get().failed == 0 && (self.tally.get().remaining == 0 || is_paused)
+    }
 }
 
 impl Ending {
@@ -62,13 +67,19 @@ pub async fn apply<C: Cluster>(session: &Session<C>, run: &Apply<'_>, ending: &E
         .with_lock(namespaces, Claim::Wait(run.lock_timeout), async |_| {
             let was_finished = Cell::new(true);
             let stores = session.unless_halted(set_up(session, run.preview, &was_finished)).await?;
-            roll_out(session, run, &stores, ending).await?;
-            let Tally { done, failed, remaining, .. } = ending.tally();
+            Sequence { session, run, stores: &stores }.roll_out(ending).await?;
+            let Tally { done, failed, .. } = ending.tally();
+            let is_complete = ending.0.iter().all(PlanEnding::is_complete);
             // A run that came to nothing must not hold its channel's answer for the next one.
-            let is_over = failed == 0 && (remaining == 0 || done == 0 && was_finished.get());
+            let is_over = is_complete || done + failed == 0 && was_finished.get();
             let close = async {
-                for store in stores.iter().filter(|store| is_over && store.state().applying.entries().is_empty()) {
-                    store.write(State { finished: true, rerun: None, ..store.state() }).await?;
+                for (plan, store) in run.preview.plans.iter().zip(&stores) {
+                    let state = store.state();
+                    // Another run between two halves of a `--rerun` must not lose its place.
+                    let rerun = state.rerun.clone().filter(|_| plan.rules.rerun.is_none() || !is_complete);
+                    if is_over && state.applying.entries().is_empty() {
+                        store.write(State { finished: true, rerun, ..state }).await?;
+                    }
                 }
                 Ok(())
             };
@@ -127,6 +138,7 @@ fn begin(state: &mut State, plan: &PlanPreview, holder: &str) {
     if state.hash != target.hash || forecast.candidates().next().is_some() {
         state.recipe.clone_from(&rules.recipe);
     }
+    state.rerun.take_if(|_| state.hash != target.hash);
     if rules.rerun.is_some() {
         let scope = rules.scope.fingerprint(&target.hash);
         let id = state.rerun_under_way(&scope).unwrap_or_else(|| names::fingerprint(&[holder]));
@@ -184,57 +196,4 @@ async fn await_unmounted<C: Cluster>(
     };
     let waited = timeout(rules.job_deadline.unwrap_or_default() + rules.limits.node_timeout, wait).await;
     waited.map_err(|_| RunError::SecretInUse { secret: secret.title(), job: crate::text::some_of(users.values(), 3) })
-}
-
-async fn roll_out<C: Cluster>(
-    session: &Session<C>,
-    run: &Apply<'_>,
-    stores: &[Store<'_, C>],
-    ending: &Ending,
-) -> Result<(), RunError> {
-    let mut unfinished: Vec<&str> = Vec::new();
-    for ((plan, store), ending) in run.preview.plans.iter().zip(stores).zip(&ending.0) {
-        let target = &*plan.target;
-        let id = &target.plan.id;
-        if let Some(dependency) = target.plan.settings.after.iter().find(|name| unfinished.contains(&name.as_str())) {
-            let stop = Stop::Blocked(format!("it runs after plan {dependency}, which has not finished"));
-            ending.outcome.replace(Some(Outcome { stop, down: Vec::new() }));
-            unfinished.push(&id.name);
-            continue;
-        }
-        let others = run.preview.plans.iter().zip(stores).filter(|(other, _)| other.rules.id != *id);
-        let mut sweeps: FuturesUnordered<_> =
-            others.map(async |(other, store)| drive(session, run, other, store, None).await).collect();
-        let outcome = tokio::select! {
-            biased;
-            outcome = drive(session, run, plan, store, Some(&ending.tally)) => outcome?,
-            Some(error) = async { (&mut sweeps).filter_map(|swept| ready(swept.err())).next().await } => return Err(error),
-        };
-        let goes_on = matches!(outcome.stop, Stop::Exhausted | Stop::Paused);
-        ending.outcome.replace(Some(outcome));
-        if !goes_on {
-            break;
-        }
-        if ending.tally.get().remaining > 0 {
-            unfinished.push(&id.name);
-        }
-    }
-    Ok(())
-}
-
-/// Without a `tally` the plan stands by: its out-of-turn Jobs are swept while another plan runs.
-async fn drive<C: Cluster>(
-    session: &Session<C>,
-    run: &Apply<'_>,
-    plan: &PlanPreview,
-    store: &Store<'_, C>,
-    tally: Option<&Cell<Tally>>,
-) -> Result<Outcome, RunError> {
-    let state = store.state();
-    let rerun = plan.rules.rerun.as_ref().and(state.rerun.as_ref()).map(|rerun| rerun.id.clone());
-    let rollout =
-        Rollout::new(Rules { rerun, standby: tally.is_none(), ..plan.rules.clone() }, state, plan.scene.clone());
-    let executor =
-        Executor { session, plan: &plan.rules.id, target: Some(&plan.target), options: run.options, hooks: &run.hooks };
-    Driver::new(&executor, store, rollout, tally.unwrap_or(&Cell::default()), plan.rules.limits.follow_logs).run().await
 }

@@ -221,7 +221,8 @@ impl<C: Cluster> Session<C> {
                 }
                 Err(error) => error,
             };
-            refused_since = (error.cause != Cause::Unavailable).then(|| refused_since.unwrap_or(sent.0));
+            let is_refused = !self.is_passing(&error) || error.cause == Cause::Unauthorized;
+            refused_since = is_refused.then(|| refused_since.unwrap_or(sent.0));
             if failing_since.get_or_insert(sent.0).elapsed() > LONGEST_OUTAGE
                 || refused_since.is_some_and(|at| at.elapsed() > LONGEST_REFUSAL)
             {

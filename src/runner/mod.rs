@@ -1,6 +1,6 @@
 //! Runs the pure rollout against a cluster: watches, signals and timers in, requests out.
 //!
-//! `prepare` goes from plans to a preview, and `apply` and `abort` from there to the end. `driver` is
+//! `prepare` goes from plans to a preview, and `apply` (with `sequence`) and `abort` to the end. `driver` is
 //! the one loop that owns a rollout. `lock` keeps rivals out, `store` swaps the state, and `session`
 //! holds the retry policy. Nothing is spawned, so dropping a run's future is as abrupt as `kill -9`.
 
@@ -13,6 +13,7 @@ mod hooks;
 mod lock;
 mod logs;
 mod prepare;
+mod sequence;
 mod session;
 #[cfg(test)]
 mod simulation;

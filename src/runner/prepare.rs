@@ -32,7 +32,12 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
     let state_of = |plan: &Plan| states.iter().find(|stored| stored.plan == plan.id)?.state.as_ref().ok();
     let earlier_answer = |url: &str| {
         let is_under_way = |state: &&State| !state.finished && state.channel.as_deref() == Some(&channel_key(url));
-        Version::new(&request.plans.iter().filter_map(state_of).find(is_under_way)?.version).ok()
+        let followers =
+            || request.plans.iter().filter(|plan| matches!(&plan.release, Release::Channel(own) if own == url));
+        // A plan without a state was aborted, and its siblings must not bring the given-up version back.
+        let is_given_up = followers().any(|plan| state_of(plan).is_none());
+        let mut under_way = followers().filter_map(state_of).filter(is_under_way);
+        Version::new(&under_way.find(|state| !is_given_up || !state.applying.entries().is_empty())?.version).ok()
     };
     let (mut answers, mut targets, mut pinned) = (BTreeMap::new(), Vec::new(), Vec::new());
     for plan in &request.plans {
@@ -51,7 +56,12 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
         }
         targets.push(Rc::new(target));
     }
-    let inquiry = Inquiry { targets: &targets, companions: &request.companions, options: request.options };
+    let inquiry = Inquiry {
+        targets: &targets,
+        companions: &request.companions,
+        options: request.options,
+        rerun: request.wishes.rerun,
+    };
     let mut snapshot = cluster.snapshot(&inquiry).await.map_err(RunError::while_trying("read the cluster"))?;
     snapshot.own_node = snapshot.own_node.take().or(request.own_node.clone());
     check_scope(&request.wishes, &snapshot)?;

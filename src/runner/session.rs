@@ -4,16 +4,17 @@ use super::RunError;
 use super::lock::Tenure;
 use crate::cluster::{ApiError, Cause, Cluster};
 use crate::rollout::{Event, Halt, Now};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 use tokio::sync::{Semaphore, watch};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 /// Requests in flight, apart from watches, the lock and the state.
 const MOST_IN_FLIGHT: usize = 24;
 /// How long one request may keep failing while the server is otherwise well. An outage does not count.
 const PATIENCE: Duration = Duration::from_secs(120);
+const START_UP: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// From this try on, the user hears that a request keeps failing.
@@ -33,13 +34,23 @@ pub struct Session<C> {
     pub(super) sink: Rc<dyn Sink>,
     pub(super) permits: Semaphore,
     jitter: RefCell<fastrand::Rng>,
+    last_unavailable: Cell<Option<Instant>>,
 }
 
 impl<C: Cluster> Session<C> {
     pub fn new(cluster: C, holder: String, halt: watch::Receiver<Option<Halt>>, sink: Rc<dyn Sink>) -> Self {
         let seed = holder.bytes().fold(0u64, |seed, byte| seed.wrapping_mul(131).wrapping_add(byte.into()));
         let jitter = RefCell::new(fastrand::Rng::with_seed(seed));
-        Self { cluster, holder, tenure: Tenure::new(), halt, sink, permits: Semaphore::new(MOST_IN_FLIGHT), jitter }
+        Self {
+            cluster,
+            holder,
+            tenure: Tenure::new(),
+            halt,
+            sink,
+            permits: Semaphore::new(MOST_IN_FLIGHT),
+            jitter,
+            last_unavailable: Cell::new(None),
+        }
     }
 
     pub(super) fn now(&self) -> Now {
@@ -63,13 +74,22 @@ impl<C: Cluster> Session<C> {
         }
     }
 
+    /// An API server that has just started refuses everything until it has read its roles.
+    pub(super) fn is_passing(&self, error: &ApiError) -> bool {
+        if error.cause == Cause::Unavailable {
+            self.last_unavailable.set(Some(Instant::now()));
+        }
+        let may_be_starting = self.last_unavailable.get().is_some_and(|at| at.elapsed() < START_UP);
+        error.may_pass() || error.cause == Cause::Forbidden && may_be_starting
+    }
+
     /// Repeats a request until it has a lasting answer.
     pub(super) async fn read<T>(&self, request: impl AsyncFn() -> Result<T, ApiError>) -> Result<T, ApiError> {
         let started = self.tenure.active_time();
         let (mut pause, mut tries) = (FIRST_PAUSE, 0);
         loop {
             let error = match request().await {
-                Err(error) if error.may_pass() && self.tenure.active_time() < started + PATIENCE => error,
+                Err(error) if self.is_passing(&error) && self.tenure.active_time() < started + PATIENCE => error,
                 result => return result,
             };
             tries += 1;

@@ -40,10 +40,16 @@ fn lost_replies_resets_and_bad_statuses_change_nothing_twice() {
         Harm::Answer("429 Too Many Requests\r\nRetry-After: 1"),
         Harm::Answer("502 Bad Gateway"),
         Harm::Reset,
+        Harm::Answer("403 Forbidden"),
         Harm::LoseReply,
     ];
-    let (kubeconfig, left) =
-        proxy(&lab, &writes.iter().flat_map(|write| harms.map(|harm| (*write, harm))).collect::<Vec<_>>());
+    // A server that has just started refuses good requests, which only a run that has the lock waits out.
+    let is_possible =
+        |(write, harm): &(&[&str], Harm)| !write.contains(&"/leases") || !matches!(harm, Harm::Answer("403 Forbidden"));
+    let (kubeconfig, left) = proxy(
+        &lab,
+        &writes.iter().flat_map(|write| harms.map(|harm| (*write, harm))).filter(is_possible).collect::<Vec<_>>(),
+    );
     lab.apply(&lab.plan("drain: {}"), &["--kubeconfig", &kubeconfig]).exits(0);
     assert_eq!(lab.started(), ["worker-1", "worker-2", "worker-3"]);
     assert_eq!((left.lock().unwrap().len(), lab.list("jobs").len(), lab.cordoned().len()), (0, 3, 0));

@@ -152,3 +152,26 @@ fn a_live_controller_is_in_the_way_only_of_a_plan_that_it_has() {
     lab.delete("plans/os");
     assert_eq!(lab.preview(&plan, &[]).exits(0).json()["findings"], json!([]));
 }
+
+#[test]
+fn a_server_that_another_plan_holds_counts_as_down() {
+    let lab = Lab::with(3, 0);
+    lab.patch_node("server-2", json!({"metadata": {"annotations": {"nodeturn/cordoned-by": "elsewhere/other"}}}));
+    assert_eq!(lab.preview(&lab.plan(""), &[]).exits(3).checks("error"), ["quorum"]);
+}
+
+#[test]
+fn a_plan_for_some_kind_of_server_is_no_agent_plan() {
+    let lab = Lab::with(0, 0);
+    lab.add_node("api", json!({CONTROL_PLANE: ""}));
+    lab.add_node("store", json!({"node-role.kubernetes.io/etcd": "true"}));
+    let etcd_only = format!(
+        "matchExpressions: [{{key: node-role.kubernetes.io/etcd, operator: Exists}}, {{key: {CONTROL_PLANE}, operator: DoesNotExist}}]"
+    );
+    for selector in [format!("matchLabels: {{{CONTROL_PLANE}: ''}}"), etcd_only] {
+        assert_eq!(
+            lab.preview(&lab.plan(&format!("{K3S}\nnodeSelector: {{{selector}}}")), &[]).exits(0).waves().len(),
+            1
+        );
+    }
+}

@@ -52,7 +52,8 @@ fn a_rerun_that_is_killed_goes_on_where_it_was() {
     lab.until_running("worker-2");
     lab.crash(run);
     lab.release("worker-2");
-    lab.apply(&plan, &["--rerun"]).exits(0);
+    lab.apply(&plan, &[]).exits(0);
+    lab.apply(&plan, &["--rerun"]).exits(0).says("goes on with an unfinished --rerun");
     assert_eq!(lab.started()[3..], ["worker-1", "worker-2", "worker-3"]);
 }
 
@@ -162,4 +163,33 @@ fn a_state_of_format_1_is_shown_and_resumed() {
     lab.nodeturn(&["status"]).run().exits(0).says("worker-10 verify").says("worker-2 in upgrade, exit code 3");
     lab.apply(&lab.plan(""), &[]).exits(0).says("worker-10 skipped: deleted").says("worker-2 started again, attempt 3");
     assert_eq!(lab.started(), ["worker-2", "worker-1"]);
+}
+
+#[test]
+fn a_later_plans_node_is_finished_first_so_that_an_earlier_plan_can_have_it() {
+    let lab = Lab::with(0, 1);
+    let later = lab.file("later.yaml", plan_text("cordon: true").replace("name: os", "name: later"));
+    lab.hold("worker-1");
+    let run = lab.start(&later, &[]);
+    lab.until_running("worker-1");
+    lab.crash(run);
+    lab.release("worker-1");
+    lab.apply(&lab.plan(""), &["-f", &later])
+        .exits(0)
+        .says("2 done, 0 failed, 0 skipped")
+        .never_says("would not start");
+    assert_eq!((lab.started().len(), lab.cordoned().len()), (2, 0));
+}
+
+#[test]
+fn a_reboot_from_before_the_job_proves_nothing() {
+    let lab = Lab::with(0, 1);
+    lab.behave("worker-1", |node| node.holds_pull = true);
+    let plan = lab.plan("cordon: true");
+    let run = lab.start(&plan, &["--expect", "reboot"]);
+    until("the node is listed", || lab.state()["applying"][0].is_object());
+    lab.crash(run);
+    lab.set_ready("worker-1", true, "second");
+    lab.behave("worker-1", |node| node.holds_pull = false);
+    lab.apply(&plan, &["--expect", "reboot", "--node-timeout", "5s"]).exits(1).says("the node has not rebooted");
 }

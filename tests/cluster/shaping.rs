@@ -86,3 +86,20 @@ fn a_concurrency_of_zero_starts_nothing() {
     lab.apply(&lab.plan("concurrency: 0"), &[]).exits(5).says("pauses");
     assert_eq!(lab.list("jobs").len(), 0);
 }
+
+#[test]
+fn a_node_that_goes_down_during_an_earlier_plan_takes_a_slot_of_the_later_one() {
+    let lab = Lab::with(0, 3);
+    let first = lab.file(
+        "first.yaml",
+        plan_text("nodeSelector: {matchLabels: {kubernetes.io/hostname: worker-1}}").replace("name: os", "name: first"),
+    );
+    lab.hold("worker-1");
+    let run = lab.start(&first, &["-f", &lab.plan("")]);
+    lab.until_running("worker-1");
+    lab.set_ready("worker-3", false, "first");
+    lab.release("worker-1");
+    run.until_it_says("no slot is free: worker-3 went down");
+    lab.set_ready("worker-3", true, "first");
+    run.finish().exits(0).says("4 done");
+}

@@ -78,6 +78,11 @@ fn plans_that_clash_or_are_not_quite_plans_are_refused() {
     validate(annotated("nodeturn/after: os"), &[]).exits(2).says("waits for itself");
     validate(format!("{0}---\n{0}", plan_text("")), &[]).exits(2).says("a plan named `os` already");
     validate(plan_text("").replace("kind: Plan", "kind: plan"), &[]).exits(2).says("this looks like a plan");
+    validate(plan_text("") + "---\n{apiVersion: v1, kind: secret}", &[]).exits(2).says("Did you mean `Secret`?");
+    validate(plan_text("") + "---\n{apiVersion: v1, kind: Service}", &[]).exits(0);
+    validate(plan_text("") + "---\n  drain: {}", &[]).exits(2).says("has no `kind`");
+    validate(plan_text("").replace("kind: ", "kind:\u{a0}"), &[]).exits(2).says("no-break space");
+    validate(format!("```yaml\n{}```", plan_text("")), &[]).exits(2).says("Markdown fence");
     validate(plan_text(""), &["--plan", "other"]).exits(2).says("They have: os");
 }
 

@@ -3,7 +3,7 @@
 use super::transport::{BUDGETS, JOBS, Kind, LEASES, Live, NAMESPACES, PODS};
 use crate::cluster::{ApiError, Cause, Cluster, Found, briefly};
 use crate::job::{self, JobOrder, job_name};
-use crate::objects::{Budget, Name, Pod, Step, Wire};
+use crate::objects::{Budget, Name, Pod, Step, Wire, keys};
 use crate::plan::{CompanionKind, Target};
 use crate::preflight::{Inquiry, Namespace, PeerPlan, Presence, Right, Seen, Snapshot, Workloads};
 use futures::future::try_join_all;
@@ -36,7 +36,10 @@ impl Live {
         snapshot.workloads = workloads;
         snapshot.denied = self.denied(&crate::preflight::rights_to_apply(inquiry, &snapshot)).await?;
         for target in inquiry.targets {
-            if let Some(node) = snapshot.nodes.iter().find(|node| target.plan.selector.matches(&node.labels)) {
+            let done_key = keys::done(&target.plan.id.name);
+            let mut selected = snapshot.nodes.iter().filter(|node| target.plan.selector.matches(&node.labels));
+            if let Some(node) = selected.find(|node| inquiry.rerun || node.labels.get(&done_key) != Some(&target.hash))
+            {
                 let refusal = self.rehearse(inquiry, target, &snapshot, &node.name, node.is_windows()).await?;
                 snapshot.refusals.insert(target.plan.id.clone(), refusal);
             }

@@ -45,6 +45,10 @@ fn syntax_fault(error: &serde_yaml::Error, text: &str) -> Fault {
         let shown = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let remedy = if shown.trim_start_matches(' ').starts_with('\t') {
             "Indent with spaces; YAML allows no tabs there."
+        } else if shown.starts_with("```") {
+            "Remove the Markdown fence around the plan."
+        } else if text.lines().take(line).skip(line.saturating_sub(2)).any(|near| near.contains('\u{a0}')) {
+            "There is a no-break space at this line or just above it, as a web page leaves them; use a plain one."
         } else if shown.contains("${") {
             "Put quotes around a ${PLACEHOLDER} that stands inside braces or brackets."
         } else {

@@ -1,12 +1,13 @@
 //! `order`: an agent plan must neither take servers nor overtake them.
 
 use super::subject::{Subject, listed};
-use crate::objects::{Name, Node};
+use crate::objects::{Labels, Name, Node};
 use crate::preflight::{Check, Finding};
 use std::cmp::Ordering;
 
 const OLD_ROLE: &str = "node-role.kubernetes.io/master";
 const ROLE: &str = "node-role.kubernetes.io/control-plane";
+const SERVER_ROLES: [&str; 3] = [ROLE, OLD_ROLE, "node-role.kubernetes.io/etcd"];
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let Some(version) = &subject.rules.servers_version else { return Vec::new() };
@@ -16,7 +17,14 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     // A clause that is meant to keep servers out marks an agent plan, as the stock `prepare` does.
     let server = [OLD_ROLE, ROLE].map(|role| (role, "true")).into_iter().collect();
     let role_clauses = || plan.selector.clauses.iter().filter(|clause| [OLD_ROLE, ROLE].contains(&clause.key.as_str()));
-    let is_for_agents = plan.awaits_servers.is_some() || role_clauses().any(|clause| !clause.matches(&server));
+    let worker = Labels::default();
+    let needs_a_role = plan
+        .selector
+        .clauses
+        .iter()
+        .any(|clause| SERVER_ROLES.contains(&clause.key.as_str()) && !clause.matches(&worker));
+    let is_for_agents =
+        !needs_a_role && (plan.awaits_servers.is_some() || role_clauses().any(|clause| !clause.matches(&server)));
     if is_for_agents && !taken.is_empty() {
         let remedy = match role_clauses().any(|clause| clause.key == OLD_ROLE) {
             true => {

@@ -117,6 +117,7 @@ impl Rollout {
             && entry.recipe == rules.recipe
             && !excluded
             && self.admission.cap > 0
+            && self.quorum_fault(&node).is_none()
             && rules.window.as_ref().is_none_or(|window| window.is_open(self.now.wall));
         let is_done = rules.is_done(&node, &entry.hash, entry.rerun.as_deref());
         match entry.phase {

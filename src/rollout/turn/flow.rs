@@ -86,11 +86,14 @@ impl Rollout {
         if !self.rules.selects(node) {
             return Some(Phase::Clearing(Exit::HandBack));
         }
-        if self.halt != Some(Halt::Interrupt) {
+        let is_interrupted = self.halt == Some(Halt::Interrupt);
+        // A run in another namespace has its own lock, and may have reached for the node at the same moment.
+        if !is_interrupted && self.neighbours.claim_on(node, &self.rules.id).is_none() {
             return None;
         }
         // The signal is most likely our own eviction. Uncordoning would invite the next pod back here.
-        if self.rules.is_own_node(&node.name) && matches!(turn.phase, Phase::Draining(_)) {
+        let is_evicted = is_interrupted && self.rules.limits.is_evictable && self.rules.is_own_node(&node.name);
+        if is_evicted && matches!(turn.phase, Phase::Draining(_)) {
             self.hold_notice(&node.name, "nodeturn itself runs on it; the next run goes on with the drain".into());
             return Some(Phase::Held { retry: false });
         }
@@ -107,6 +110,12 @@ impl Rollout {
         match &phase {
             Phase::Held { retry } => drop(self.admission.held.insert(name.clone(), *retry)),
             Phase::Draining(_) => self.actions.push(Action::Watch(Feed::PodsOn(name.clone()))),
+            // A reboot from before the Job must not pass for the Job's own.
+            Phase::Launching(Step::Upgrade) => {
+                if let Some(node) = self.node_of(&turn.entry) {
+                    turn.entry.boot_id.clone_from(&node.boot_id);
+                }
+            }
             Phase::Failing(_) => {
                 self.count_failure();
                 self.fleet.settle(&turn.entry.uid, Verdict::Failed);

@@ -128,11 +128,7 @@ impl Rollout {
             }
             // The run that listed the node died before it made the Job.
             Progress::Gone if running.step == Step::Upgrade && known_uid.is_none() && pods.is_empty() => {
-                Next::Go(if turn.is_outdated(&self.rules) {
-                    self.start_over(turn)
-                } else {
-                    Phase::Launching(Step::Upgrade)
-                })
+                Next::Go(self.start_over(turn))
             }
             _ if turn.is_outdated(&self.rules) && self.rules.selects(node) => {
                 let message = "its Job for an earlier version of the plan failed".into();

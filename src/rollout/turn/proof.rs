@@ -4,8 +4,8 @@
 //! get a node labelled that has gone down.
 
 use super::patches;
-use super::phase::{Next, Phase, Turn};
-use crate::objects::Node;
+use super::phase::{Next, Phase, Trouble, Turn};
+use crate::objects::{Node, PodPhase, Step};
 use crate::rollout::fleet::Verdict;
 use crate::rollout::{Event, Hook, Reply, Rollout};
 use crate::text::span;
@@ -24,7 +24,7 @@ impl Rollout {
         } else if version.is_some_and(|version| version.kubelet_is(&node.kubelet_version) != Some(Ordering::Equal)) {
             Some(format!("the kubelet is at {}, not {}", node.kubelet_version, rules.version))
         } else if !settle.is_zero() && !self.fleet.has_renewed_since(&node.name, turn.job_ended + settle) {
-            Some(format!("no heartbeat yet from {} after the Job's end", span(settle)))
+            Some(format!("the node has yet to send a heartbeat {} or more after its Job", span(settle)))
         } else {
             None
         }
@@ -39,10 +39,17 @@ impl Rollout {
         match self.doubt(turn, node) {
             None => Next::Go(Phase::Uncordoning),
             Some(doubt) if self.is_past(turn, deadline) => {
-                Next::fail(format!("its Job succeeded, but after {} {doubt}", span(limit)))
+                self.fail_after_job(turn, format!("its Job succeeded, but after {} {doubt}", span(limit)))
             }
             doubt => self.explain(turn, doubt),
         }
+    }
+
+    /// The Job's log is still the best clue to what it did.
+    fn fail_after_job(&self, turn: &Turn, message: String) -> Next {
+        let job = turn.job_name(Step::Upgrade, &self.rules);
+        let pod = self.work.pods_of(&job).find(|pod| pod.phase == PodPhase::Succeeded).map(|pod| pod.name.clone());
+        Next::Fail(Box::new(Trouble { message, job: Some(job), pod, ..Trouble::default() }))
     }
 
     pub(super) fn uncordon(&mut self, turn: &Turn, node: &Node, reply: Option<Reply>) -> Next {
@@ -57,7 +64,7 @@ impl Rollout {
     pub(super) fn soak(&mut self, turn: &Turn, node: &Node, reply: Option<Reply>) -> Next {
         let (Phase::Soaking { boot_id } | Phase::Checking { boot_id }) = &turn.phase else { return Next::Wait };
         if !node.ready || node.boot_id != *boot_id {
-            return Next::fail("the node went down during the soak");
+            return self.fail_after_job(turn, "the node went down during the soak".into());
         }
         match turn.phase {
             Phase::Checking { .. } => self.run_hook(turn, Hook::Check, reply).unwrap_or(Next::Go(Phase::Labelling)),
