@@ -152,7 +152,8 @@ pub enum Reply {
     Done,
     Node(Name, Option<Box<Node>>),
     Created {
-        uid: Name,
+        /// `None` if the Job has been deleted again already.
+        uid: Option<Name>,
     },
     Work {
         jobs: Vec<Job>,

@@ -96,16 +96,17 @@ impl Rollout {
     }
 
     pub(super) fn quorum_fault(&self, node: &Node) -> Option<String> {
-        quorum_fault(node, self.fleet.control_plane(), |other| self.is_out(other))
+        let is_newcomer = !self.ledger.list().contains(&node.name);
+        quorum_fault(node, self.fleet.control_plane(), |other| self.is_out(other, is_newcomer))
     }
 
     /// `--allow quorum` overlooks nodes that are out already, but never those that we have in flight.
-    fn is_out(&self, node: &Node) -> bool {
+    fn is_out(&self, node: &Node, for_newcomer: bool) -> bool {
         let listed = self.ledger.list().contains(&node.name);
         let is_held = self.admission.held.get(&node.name);
         let out_already = !node.ready
-            // One that waits for its own retry is up, or two such nodes would wait for each other.
-            || listed && is_held != Some(&true)
+            // Among listed nodes, one that waits for its retry is up, or two would wait for each other.
+            || listed && (for_newcomer || is_held != Some(&true))
             || self.work.busy.contains(&node.name)
             || self.neighbours.claim_on(node, &self.rules.id).is_some();
         listed && is_held.is_none() || out_already && !self.rules.limits.waivers.quorum

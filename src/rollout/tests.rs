@@ -109,7 +109,7 @@ impl Rig {
                     plan,
                     ..Job::default()
                 });
-                Reply::Created { uid: order.name }
+                Reply::Created { uid: Some(order.name) }
             }
             Call::PatchNode(patch) => {
                 let node = self.nodes.iter_mut().find(|node| node.name == patch.node).unwrap();

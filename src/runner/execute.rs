@@ -6,6 +6,7 @@ use crate::job::{JobOptions, JobOrder};
 use crate::objects::{Job, Name, NodePatch, Pod};
 use crate::plan::{PlanId, Target};
 use crate::rollout::{Call, Chore, Reply};
+use std::cell::Cell;
 use std::time::Duration;
 use tokio::time::timeout;
 
@@ -74,14 +75,23 @@ impl<C: Cluster> Executor<'_, C> {
 
     async fn create_job(&self, order: &JobOrder) -> Result<Reply> {
         let (session, target) = (self.session, self.target()?);
-        let job = match session.write(async || session.cluster.create_job(target, order, self.options).await).await {
-            // Our own, from a try whose reply was lost or from a run that died.
-            Err(error) if error.cause == Cause::AlreadyExists => {
-                session.read(async || session.cluster.job(&self.plan.namespace, &order.name).await).await?
+        let (cluster, namespace, job) = (&session.cluster, self.plan.namespace.as_str(), &order.name);
+        let is_repeat = Cell::new(false);
+        let create = async || {
+            // A try whose reply was lost may have made a Job, of which only the pods are left by now.
+            if is_repeat.replace(true) && !cluster.pods(PodQuery::OfJob { namespace, job }).await?.is_empty() {
+                return Err(ApiError::new(Cause::AlreadyExists, "it has pods"));
             }
-            result => result?,
+            cluster.create_job(target, order, self.options).await
         };
-        Ok(Reply::Created { uid: job.uid })
+        let made = match session.write(create).await {
+            // Our own, from an earlier try or from a run that died.
+            Err(error) if error.cause == Cause::AlreadyExists => {
+                session.read(async || cluster.job(namespace, job).await.found()).await?
+            }
+            result => Some(result?),
+        };
+        Ok(Reply::Created { uid: made.map(|job| job.uid) })
     }
 
     async fn create_probe(&self, order: &JobOrder) -> Result<Reply> {

@@ -46,6 +46,8 @@ pub(super) struct Tenure {
     renewals: Notify,
     epoch: Instant,
     outages: Cell<Duration>,
+    /// When each write that has had no answer was sent.
+    unanswered: RefCell<Vec<Instant>>,
 }
 
 impl Tenure {
@@ -57,7 +59,23 @@ impl Tenure {
             renewals: Notify::new(),
             epoch: Instant::now(),
             outages: Cell::default(),
+            unanswered: RefCell::default(),
         }
+    }
+
+    pub async fn send<T>(&self, write: impl Future<Output = T>) -> T {
+        let sent = Instant::now();
+        self.unanswered.borrow_mut().push(sent);
+        let answer = write.await;
+        let mut unanswered = self.unanswered.borrow_mut();
+        if let Some(index) = unanswered.iter().position(|at| *at == sent) {
+            unanswered.swap_remove(index);
+        }
+        answer
+    }
+
+    fn may_still_write(&self) -> bool {
+        self.unanswered.borrow().iter().any(|sent| sent.elapsed() < WRITE_WINDOW)
     }
 
     fn present_outage(&self) -> Duration {
@@ -124,8 +142,13 @@ impl<C: Cluster> Session<C> {
             error = self.keep_lock() => Err(error),
             result = acquire_and_work => result,
         };
-        // If this fails, the Lease passes on by itself.
-        let _ = timeout(RELEASE_LIMIT, self.release()).await;
+        // After a signal a write may still land: ours that was cut short, or one of a run that was forced out.
+        let keeps_lock =
+            self.halt.borrow().is_some() && (self.tenure.may_still_write() || matches!(claim, Claim::Force));
+        if !keeps_lock {
+            // A Lease that is not released passes on by itself.
+            let _ = timeout(RELEASE_LIMIT, self.release()).await;
+        }
         result
     }
 
@@ -133,9 +156,11 @@ impl<C: Cluster> Session<C> {
         let failed = || RunError::while_trying(format!("take the lock in namespace {namespace}"));
         let started = Instant::now();
         let mut lease = briefly(async || self.cluster.lease(namespace).await.found()).await.map_err(failed())?;
-        let mut is_alive = false;
+        let (mut is_alive, mut is_forced) = (false, false);
         loop {
             let is_held = |lease: &Lease| !lease.holder.is_empty() && lease.holder != self.holder;
+            // Remembered, since a swap whose reply was lost leaves a Lease that is ours already.
+            is_forced |= matches!(claim, Claim::Force) && lease.as_ref().is_some_and(is_held);
             if let (Some(held), Claim::Wait(patience)) = (lease.clone().filter(is_held), claim) {
                 lease = self.outwait(namespace, held, is_alive, started + patience).await?;
             }
@@ -147,7 +172,7 @@ impl<C: Cluster> Session<C> {
                         self.tenure.note_renewal(sent);
                     }
                     self.tenure.held.borrow_mut().insert(namespace.to_owned(), revision);
-                    return Ok(matches!(claim, Claim::Force) && lease.as_ref().is_some_and(is_held));
+                    return Ok(is_forced);
                 }
                 Err(error) if lost_the_race(&error, revision.is_some()) => is_alive = true,
                 Err(error) => return Err(failed()(error)),

@@ -110,7 +110,7 @@ impl<C: Cluster> Session<C> {
             tokio::select! {
                 biased;
                 () = self.tenure.until_stale(&self.cluster) => Err(ApiError::new(Cause::Unavailable, "the lock was not renewed in time")),
-                result = request() => result,
+                result = self.tenure.send(request()) => result,
             }
         })
         .await

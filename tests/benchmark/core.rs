@@ -58,7 +58,7 @@ fn cost_of_an_input(count: usize) -> Duration {
                         end: Some(JobEnd::Succeeded),
                         ..job
                     }))));
-                    Some(Input::Replied(ticket, Reply::Created { uid: order.name }))
+                    Some(Input::Replied(ticket, Reply::Created { uid: Some(order.name) }))
                 }
                 Action::Call(ticket, Call::PatchNode(patch)) => {
                     let node = nodes.get_mut(&patch.node).unwrap();

@@ -193,3 +193,20 @@ fn a_reboot_from_before_the_job_proves_nothing() {
     lab.behave("worker-1", |node| node.holds_pull = false);
     lab.apply(&plan, &["--expect", "reboot", "--node-timeout", "5s"]).exits(1).says("the node has not rebooted");
 }
+
+#[test]
+fn a_prepare_job_of_which_only_the_pod_is_left_is_not_made_again() {
+    let lab = Lab::with(0, 1);
+    lab.behave("worker-1", |node| node.holds_pull = true);
+    let plan = lab.plan("prepare: {image: example.invalid/check}");
+    let run = lab.start(&plan, &[]);
+    until("its pod is there", || lab.list("pods").len() == 1);
+    lab.crash(run);
+    lab.kubectl(&["-n", &lab.namespace, "delete", "jobs", "--all", "--cascade=orphan"]).run().exits(0);
+    lab.behave("worker-1", |node| node.holds_pull = false);
+    until("only the pod is left", || {
+        lab.list("jobs").is_empty() && lab.list("pods")[0]["status"]["phase"] == "Succeeded"
+    });
+    lab.apply(&plan, &[]).exits(0);
+    assert_eq!((lab.list("jobs").len(), lab.world().prepared.len()), (1, 1));
+}

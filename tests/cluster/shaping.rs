@@ -40,6 +40,25 @@ fn quorum_is_checked_at_each_admission() {
 }
 
 #[test]
+fn a_failed_server_counts_as_out_until_its_retry_has_succeeded() {
+    let lab = Lab::with(5, 0);
+    let outcome = |outcome| ["server-1", "server-2"].map(|name| lab.behave(name, |node| node.outcome = outcome));
+    outcome(Outcome::Fail);
+    let plan = lab.plan("concurrency: 3");
+    lab.apply(&plan, &[]).exits(1);
+    outcome(Outcome::Succeed);
+    // Its other zone keeps the retry of server-2 waiting.
+    lab.label("server-2", "zone", "b");
+    lab.hold("server-1");
+    let run = lab.start(&plan, &["--group-by", "zone"]);
+    lab.until_running("server-1");
+    assert_eq!(lab.listed(), ["server-1", "server-2"]);
+    assert_eq!(lab.done(), NONE);
+    lab.release("server-1");
+    run.finish().exits(0);
+}
+
+#[test]
 fn a_node_that_goes_down_takes_a_slot_and_one_that_was_down_does_not() {
     let lab = Lab::with(0, 4);
     lab.set_ready("worker-4", false, "first");

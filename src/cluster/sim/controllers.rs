@@ -193,13 +193,21 @@ impl Model {
         self.adjust_budget(budget.as_ref(), -1);
         let pod = Pod { deleted: Some(self.now()), ..pod.clone() };
         self.set_resident(&pod, true);
-        self.on_kubelet(pod.node.clone(), STOP_TIME, move |model| {
+        self.stop_evicted(pod, budget, STOP_TIME);
+        Ok(())
+    }
+
+    /// The pods of a deleted node go too: the pod collector does what its kubelet no longer can.
+    fn stop_evicted(&self, pod: Pod, budget: Option<Name>, delay: Duration) {
+        self.later(delay, move |model| {
+            if model.nodes.get(&pod.node).is_some_and(|node| !node.ready) {
+                return model.stop_evicted(pod, budget, HEARTBEAT);
+            }
             model.set_resident(&pod, false);
             if pod.owner.is_some() && !pod.has_ended() {
                 model.replace(pod, budget);
             }
         });
-        Ok(())
     }
 
     fn replace(&mut self, pod: Pod, budget: Option<Name>) {

@@ -42,17 +42,20 @@ enum Progress {
 
 impl Rollout {
     pub(super) fn launch(&mut self, turn: &mut Turn, step: Step, node: &Node, reply: Option<Reply>) -> Next {
+        let name = turn.job_name(step, &self.rules);
+        let trust_cache_from = self.now.active + WATCH_LAG;
+        let follow = Next::Go(Phase::Running(Running { step, trust_cache_from, ..Running::default() }));
         match reply {
             Some(Reply::Created { uid }) => {
                 if step == Step::Upgrade {
-                    turn.entry.job_uid = Some(uid);
+                    turn.entry.job_uid = uid;
                 }
-                let trust_cache_from = self.now.active + WATCH_LAG;
-                Next::Go(Phase::Running(Running { step, trust_cache_from, ..Running::default() }))
+                follow
             }
             Some(Reply::Failed { message, .. }) => Next::fail(format!("its Job could not be created: {message}")),
+            // Pods can outlive their Job, and would be taken for those of a second one of the same name.
+            _ if self.work.pods_of(&name).next().is_some() => follow,
             _ => self.await_other_work(turn).unwrap_or_else(|| {
-                let name = turn.job_name(step, &self.rules);
                 let order = JobOrder { name, node: node.name.clone(), windows: node.is_windows(), step };
                 self.ask_for(turn, Call::CreateJob(order))
             }),

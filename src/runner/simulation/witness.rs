@@ -89,10 +89,7 @@ impl Witness {
         self.note_successes(model);
         let state = stored(model);
         let has_lock = model.leases.values().any(|lease| lease.holder == holder);
-        // A signal may release the lock while the claim is on its way. A swap of nothing but the holder harms nobody.
-        let is_claim =
-            matches!(&deed, Deed::WriteState(next) if next.applying == state.applying && state.holder != holder);
-        let may_be_late = is_claim && model.leases.is_empty() || Instant::now() < self.forced_until.get();
+        let may_be_late = Instant::now() < self.forced_until.get();
         self.demand(has_lock || may_be_late, || format!("fencing: {holder} writes without the lock"));
         let is_abort = holder.starts_with("abort");
         match deed {
