@@ -12,6 +12,7 @@ use crate::report::ending::Closing;
 use crate::report::{Manner, Reporter, terminal};
 use crate::runner::{self, RunError, Session};
 use crate::text::{counted, harmless, some_of};
+use futures::FutureExt;
 use std::rc::Rc;
 
 /// What an abort would take back.
@@ -52,10 +53,8 @@ async fn take_back(args: &Abort, global: &Global, reporter: &Rc<Reporter>) -> Re
     let Holdings { plan, has_state, nodes, jobs } =
         interrupts.before_start(holdings(&cluster, &name.text, args, global)).await?;
     if !has_state && nodes.is_empty() && jobs == 0 {
-        say(format!(
-            "Plan {plan} holds nothing in {}. `nodeturn status` lists the plans that do.",
-            harmless(&name.text)
-        ));
+        let others = interrupts.before_start(status::others(&cluster, global).map(Ok)).await?;
+        say(format!("Plan {plan} holds nothing in {}.{others}", harmless(&name.text)));
         return Ok(Exit::Done);
     }
     let names = if nodes.is_empty() { String::new() } else { format!(" ({})", harmless(&some_of(&nodes, 10))) };

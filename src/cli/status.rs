@@ -9,7 +9,7 @@ use crate::report::status::PlanStatus;
 use crate::report::terminal;
 use crate::rollout::StoredState;
 use crate::runner::RunError;
-use crate::text::harmless;
+use crate::text::{harmless, some_of};
 use serde_json::json;
 
 pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
@@ -32,13 +32,26 @@ pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
         Format::Text => {
             let mut blocks = vec![format!("{} {}", terminal::bold("Cluster:"), harmless(&name.text))];
             blocks.extend(plans.iter().map(|plan| plan.text(cluster.now())));
-            let of_plan = args.plan.as_ref().map(|plan| format!(" of plan {plan}")).unwrap_or_default();
-            blocks
-                .extend((plans.is_empty() && unusable.is_none()).then(|| format!("No rollout{of_plan} is recorded.")));
+            if plans.is_empty() && unusable.is_none() {
+                blocks.push(match &args.plan {
+                    Some(plan) => format!("No rollout of plan {plan} is recorded.{}", others(&cluster, global).await),
+                    None => "No rollout is recorded.".into(),
+                });
+            }
             terminal::out(&blocks.join("\n\n"))
         }
     };
     unusable.map_or(Ok(Exit::Done.if_written(written)), Err)
+}
+
+/// A sentence for whoever may have mistyped a plan's name.
+pub async fn others(cluster: &Live, global: &Global) -> String {
+    match recorded(cluster, global, None).await.unwrap_or_default() {
+        states if states.is_empty() => String::new(),
+        states => {
+            format!(" These plans are recorded: {}.", harmless(&some_of(states.iter().map(|stored| &stored.plan), 10)))
+        }
+    }
 }
 
 /// The states in the namespace that `-n` names or, without it, in all that can be seen.

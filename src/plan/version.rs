@@ -46,11 +46,15 @@ impl fmt::Display for Version {
     }
 }
 
+/// How each starts its part of a version, and its name.
+const DISTRIBUTIONS: [(&str, &str); 3] = [("k3s", "k3s"), ("rke2r", "RKE2"), ("k0s.", "k0s")];
+
 /// `v1.34.3+k3s1`, in that spelling or as the tag `v1.34.3-k3s1`.
 #[derive(Clone, Debug)]
 pub struct KubeVersion {
     release: semver::Version,
-    /// The packaging's own revision: the 1 of `k3s1` and `rke2r1`.
+    pub distribution: Option<&'static str>,
+    /// The distribution's own revision: the 1 of `k3s1` and `rke2r1`.
     build: Option<u64>,
 }
 
@@ -60,15 +64,16 @@ impl KubeVersion {
         let text = text.strip_prefix('v').unwrap_or(&text);
         let (numbers, suffix) = text.split_once('-').unwrap_or((text, ""));
         let mut release = semver::Version::parse(numbers).ok()?;
-        let mut build = None;
+        let (mut distribution, mut build) = (None, None);
         for part in suffix.split('-') {
-            if let Some(number) = ["k3s", "rke2r", "k0s."].iter().find_map(|name| part.strip_prefix(name)) {
-                build = number.parse().ok();
+            let strip = |(prefix, name)| Some((name, part.strip_prefix(prefix)?));
+            if let Some((name, number)) = DISTRIBUTIONS.into_iter().find_map(strip) {
+                (distribution, build) = (Some(name), number.parse().ok());
             } else if ["alpha", "beta", "rc"].iter().any(|stage| part.starts_with(stage)) {
                 release.pre = semver::Prerelease::new(part).ok()?;
             }
         }
-        Some(Self { release, build })
+        Some(Self { release, distribution, build })
     }
 
     /// Revisions count only where both have one, so `v1.34.3` is met by `v1.34.3+k3s1`.

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Beyond these a fleet is summed up, unless the full list is asked for.
 const MOST_ROWS: usize = 30;
 const MOST_NAMES: usize = 6;
+const MOST_BRAKES: usize = 3;
 const MOST_FINDINGS: usize = 40;
 
 pub struct View<'a> {
@@ -81,13 +82,15 @@ impl View<'_> {
             facts.push(("Channel", format!("{}{kept}", without_credentials(url))));
         }
         let tolerated = rules.settings.max_failures.map(|share| share.of(plan.forecast.selected));
+        let takes_workers = plan.forecast.candidates().any(|node| !node.is_control_plane());
         let shape = [
             rules
                 .settings
                 .canary
                 .filter(|first| *first > 0)
-                .map(|first| format!("the first {} alone", counted(first, "node"))),
+                .map(|first| format!("a canary of {} first", counted(first, "node"))),
             rules.settings.group_by.as_ref().map(|label| format!("one {label} at a time")),
+            rules.servers_version.as_ref().filter(|_| takes_workers).map(|_| "workers after the control plane".into()),
             tolerated.map(|most| format!("tolerates {}", counted(most, "failure"))),
             rules.rerun.as_ref().map(|id| {
                 if id.is_empty() { "takes done nodes again" } else { "goes on with an unfinished --rerun" }.into()
@@ -95,6 +98,7 @@ impl View<'_> {
         ];
         let shape: Vec<String> = shape.into_iter().flatten().collect();
         facts.extend((!shape.is_empty()).then(|| ("Shape", shape.join("; "))));
+        facts.extend(plan.forecast.brakes.iter().take(self.most(MOST_BRAKES)).map(|why| ("Slowed", why.clone())));
         facts.extend(
             (!plan.out_of_turn.is_empty())
                 .then(|| ("Deletes", format!("out-of-turn Job {}", some_of(&plan.out_of_turn, 3)))),
@@ -179,7 +183,18 @@ impl View<'_> {
     pub(super) fn verdict(&self) -> String {
         let preview = self.preview;
         let errors = preview.findings.iter().filter(|finding| finding.is_error()).count();
-        let upgrades: usize = preview.plans.iter().map(|plan| plan.forecast.upgrades().count()).sum();
+        let prospects = || preview.plans.iter().flat_map(|plan| &plan.forecast.prospects);
+        let nodes_with = |test: fn(&Prospect) -> bool| {
+            prospects()
+                .filter(|prospect| test(prospect))
+                .map(|prospect| &prospect.node.name)
+                .collect::<BTreeSet<_>>()
+                .len()
+        };
+        let outlook = match nodes_with(|prospect| prospect.wave.is_none() && prospect.reason <= Reason::NotReady) {
+            0 => "nothing found that would stop the run".to_owned(),
+            left => format!("{} would be left for a later run", counted(left, "node")),
+        };
         let unchecked = match preview.findings.iter().filter(|finding| !finding.checked).count() {
             0 => String::new(),
             some => format!(" {} not made.", counted(some, "check")),
@@ -187,10 +202,10 @@ impl View<'_> {
         let simulated = if self.cluster.simulated { " (simulated)" } else { "" };
         match (errors, preview.has_work()) {
             (0, false) => format!("Nothing to do.{unchecked}{simulated}"),
-            (0, true) => format!(
-                "{} to upgrade; nothing found that would stop the run.{unchecked}{simulated}",
-                counted(upgrades, "node")
-            ),
+            (0, true) => {
+                let nodes = counted(nodes_with(|prospect| prospect.wave.is_some()), "node");
+                format!("{nodes} to upgrade; {outlook}.{unchecked}{simulated}")
+            }
             _ => format!(
                 "Refused: {} would stop the run. Nothing was changed.{unchecked}{simulated}",
                 counted(errors, "error")

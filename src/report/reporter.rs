@@ -208,7 +208,8 @@ impl Sink for Reporter {
         let is_alarming = matches!(event, Event::NodeFailed { .. } | Event::NodeHeld { .. } | Event::Notice { .. });
         if self.shows_progress() || self.manner.quiet && (is_alarming || is_log) {
             let detailed = self.manner.verbose || inner.bars.is_none();
-            if let Some(line) = lines::line(plan, &event, detailed) {
+            let is_only_slowed = matches!(event, Event::Waiting { .. }) && !inner.board.flights.is_empty();
+            if let Some(line) = lines::line(plan, &event, detailed).filter(|_| detailed || !is_only_slowed) {
                 self.show(inner, &line);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::terminal::{bold, cyan, dim, red, wrapped};
 use crate::cluster::Lease;
-use crate::objects::{Name, Node, Selector, keys};
+use crate::objects::{Name, Node, Selector, keys, names};
 use crate::plan::PlanId;
 use crate::rollout::{Failure, Stage, State};
 use crate::text::{harmless, span};
@@ -137,6 +137,11 @@ impl PlanStatus {
                 "Failed",
                 format!("{} in {}{code}: {}{after}", red(node), phase.name(), harmless(message)),
             ));
+            if exit_code.is_some() && matches!(phase, Stage::Prepare | Stage::Upgrade) {
+                let pods = format!("{}={},{}={}", keys::PLAN, self.name, keys::NODE, names::node_label(node));
+                // Not wrapped, so that it can be copied.
+                lines.push(format!("  {} kubectl -n {} logs -l {}", dim("Log     "), self.namespace, harmless(&pods)));
+            }
         }
         if self.lock.is_none() && !self.applying.is_empty() {
             lines.push(field(

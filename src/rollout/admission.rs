@@ -82,7 +82,11 @@ impl Rollout {
         if self.in_flight() > 0 {
             self.admission.stop = None;
             self.admission.stalled_since = None;
-            return self.announce_wait(None);
+            let why_a_slot_is_empty = match hindrance {
+                Ok(Obstacle::Passing(text)) if self.headroom() > 0 => Some(text),
+                _ => None,
+            };
+            return self.announce_wait(why_a_slot_is_empty);
         }
         self.admission.stop = hindrance.map_or_else(Some, |obstacle| self.stall(obstacle));
         if self.admission.stop.is_some() {

@@ -69,6 +69,8 @@ pub struct Forecast {
     pub handed_back: Vec<Name>,
     /// Control-plane nodes that another plan or controller is working on.
     pub claimed_servers: BTreeSet<Name>,
+    /// Why waves are smaller than the cap, where no setting asks for that.
+    pub brakes: Vec<String>,
     pub stop: Stop,
     /// The nodes as the plan leaves them.
     pub afterwards: Vec<Rc<Node>>,
@@ -128,14 +130,19 @@ pub fn forecast(rules: &Rules, state: State, scene: Scene, world: &World) -> For
         rollout.turns.iter().filter(|(_, turn)| turn.is_handed_back()).map(|(name, _)| name.clone()).collect();
 
     let mut upgrades: BTreeMap<Name, (usize, usize, Reason)> = BTreeMap::new();
+    let mut brakes = Vec::new();
     for wave in 1.. {
         rollout.pretend_turns_end(|turn| !turn.leads_to_upgrade());
         rollout.admit();
         rollout.actions.clear();
         for event in std::mem::take(&mut rollout.events) {
-            if let Event::NodeStarted { node, reason, .. } = event {
-                let place = upgrades.len();
-                upgrades.entry(node).or_insert((place, wave, reason));
+            match event {
+                Event::NodeStarted { node, reason, .. } => {
+                    let place = upgrades.len();
+                    upgrades.entry(node).or_insert((place, wave, reason));
+                }
+                Event::Waiting { reason: Some(reason) } if !brakes.contains(&reason) => brakes.push(reason),
+                _ => {}
             }
         }
         if rollout.in_flight() == 0 {
@@ -160,6 +167,7 @@ pub fn forecast(rules: &Rules, state: State, scene: Scene, world: &World) -> For
         selected: rollout.admission.selected,
         prospects,
         handed_back,
+        brakes,
         claimed_servers: rollout
             .fleet
             .control_plane()

@@ -87,8 +87,8 @@ impl Rollout {
             Obstacle::Lasting(fault)
         } else if let Some(fault) = self.quorum_fault(node) {
             Obstacle::Passing(fault)
-        } else if in_flight.count > 0 && self.overdraws_a_budget(&node.name, in_flight) {
-            Obstacle::Busy
+        } else if let Some(budget) = self.overdrawn_budget(&node.name, in_flight) {
+            Obstacle::Passing(format!("budget {budget} cannot spare the pods of one more node"))
         } else {
             return None;
         };
@@ -118,7 +118,7 @@ impl Rollout {
         let in_flight =
             |server: &Node| self.turns.contains_key(&server.name) && !self.admission.held.contains_key(&server.name);
         if self.fleet.control_plane().any(in_flight) {
-            return Some(Obstacle::Busy);
+            return Some(Obstacle::Passing("workers do not start before the control plane is through".into()));
         }
         let is_behind = |server: &&Node| version.kubelet_is(&server.kubelet_version) == Some(Ordering::Less);
         let server = self.fleet.control_plane().find(is_behind).filter(|_| !self.rules.limits.waivers.order)?;
@@ -142,8 +142,10 @@ impl Rollout {
         Some(format!("{} is at {}, so {} would {what}", node.name, node.kubelet_version, self.rules.version))
     }
 
-    fn overdraws_a_budget(&self, node: &Name, in_flight: &InFlight) -> bool {
-        self.admission.demands.get(node).into_iter().flatten().any(|(path, wanted)| {
+    /// With nothing in flight, a budget never changes the order.
+    fn overdrawn_budget(&self, node: &Name, in_flight: &InFlight) -> Option<&Name> {
+        let demand = self.admission.demands.get(node).filter(|_| in_flight.count > 0)?;
+        let overdrawn = demand.iter().find(|&(path, wanted)| {
             let Some(budget) = self.budgets.get(path) else { return false };
             let [held, evicted] = [&in_flight.demand, &in_flight.evicted].map(|d| d.get(path).copied().unwrap_or(0));
             let spare = budget.spare_when_healthy(held + wanted);
@@ -153,6 +155,7 @@ impl Rollout {
                 0 => budget.allowed_now == 0 && spare > 0,
                 _ => held + wanted > spare.min(budget.allowed_now + evicted),
             }
-        })
+        });
+        overdrawn.map(|(path, _)| path)
     }
 }

@@ -42,6 +42,7 @@ fn nodes_under_one_budget_are_not_cordoned_together_and_others_fill_the_cap_mach
     let run = lab.start(&plan, &[]);
     first.iter().for_each(|node| lab.until_running(node));
     assert_eq!(lab.cordoned(), first);
+    run.until_it_says("/guard cannot spare the pods of one more node");
     first[1..].iter().for_each(|node| lab.release(node));
     until("the two are done", || lab.done().len() == 2 && lab.world().cordoned.len() == 1);
     lab.world().peak_cordoned = 1;

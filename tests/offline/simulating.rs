@@ -115,3 +115,22 @@ fn a_large_snapshot_is_summed_up_and_its_text_stays_text() {
     assert_eq!(show(&["-o", "json"]).waves().last(), Some(&("n1".to_owned(), 200)));
     nodeturn(&["preview", "--simulate=Cargo.toml", "-f", K3S_PAIR]).run().exits(2).says("the snapshot Cargo.toml");
 }
+
+#[test]
+fn the_preview_says_why_waves_are_smaller_than_the_cap() {
+    let text = |fields| nodeturn(&["preview", "--simulate", "-f", "-"]).feed(plan_text(fields)).exits(0);
+    text("concurrency: 9").says("Slowed   taking server-2 would leave 1 of 3 control-plane nodes up");
+    // Here the workers fill the slots that the servers cannot have.
+    text("concurrency: 3").never_says("Slowed");
+}
+
+#[test]
+fn a_version_that_is_not_of_the_nodes_distribution_gets_a_warning() {
+    let warnings = |plan, version| {
+        let mut command = nodeturn(&["preview", "--simulate", "-o", "json", "-f", plan, "--to", version]);
+        command.run().exits(0).checks("warning").into_iter().filter(|check| check == "image-tag").count()
+    };
+    assert_eq!(warnings(K3S_PAIR, "v1.34.3+k3s1"), 0);
+    assert_ne!(warnings(K3S_PAIR, "v1.34.3"), 0);
+    assert_ne!(warnings("plans/rke2.yaml", "v1.34.3+rke2r1"), 0);
+}

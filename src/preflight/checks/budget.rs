@@ -57,7 +57,11 @@ fn finding(trouble: &Trouble, budget: &str, pods: &[String], nodes: &[Name]) -> 
             format!("more than one budget ({budget}) covers {pods}, so the server refuses its eviction"),
             "Delete one of the budgets, or narrow its selector.",
         ),
-        Trouble::Never => Finding::error(Check::Budget, never, "Add a replica, or relax the budget for the rollout."),
+        Trouble::Never => Finding::error(
+            Check::Budget,
+            never,
+            "Relax the budget for the rollout or, if its minAvailable is a number, add a replica.",
+        ),
         Trouble::NeverUnlessRelaxed => Finding::warning(
             Check::Budget,
             never,

@@ -1,9 +1,11 @@
 //! `downgrade`, `skip-minor` and `image-tag`.
 
 use super::subject::{Subject, grouped, listed};
+use crate::objects::Name;
 use crate::objects::names::Image;
 use crate::plan::KubeVersion;
 use crate::preflight::{Check, Finding};
+use crate::rollout::{Prospect, Reason};
 use std::cmp::Ordering;
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
@@ -53,5 +55,26 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             "Remove the tag, so that the version is used.",
         ));
     }
+    findings.extend(other_distribution(subject, &wanted));
     findings
+}
+
+/// Only a warning, since a mirror may tag its images as it likes.
+fn other_distribution(subject: &Subject, wanted: &KubeVersion) -> Vec<Finding> {
+    let version = &subject.target.version;
+    if wanted.distribution.is_none() && !subject.target.plan.upgrade.is_stock_upgrader() {
+        return Vec::new();
+    }
+    let is_taken = |prospect: &&Prospect| prospect.reason <= Reason::AlreadyAtVersion;
+    let others = subject.forecast.prospects.iter().filter(is_taken).filter_map(|Prospect { node, .. }| {
+        let runs = KubeVersion::parse(&node.kubelet_version)?.distribution?;
+        (Some(runs) != wanted.distribution).then(|| (runs, node.name.clone()))
+    });
+    let warn = |(runs, nodes): (&str, Vec<Name>)| {
+        let message = format!("{version} is not a release of {runs}, which runs on {}", listed(&nodes));
+        let remedy =
+            "Check that this is the right plan, and give the version with its suffix, as `kubectl get nodes` shows it.";
+        Finding::warning(Check::ImageTag, message, remedy).on(nodes)
+    };
+    grouped(others).into_iter().map(warn).collect()
 }

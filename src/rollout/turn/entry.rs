@@ -131,7 +131,11 @@ impl Rollout {
             _ => match &entry.failure {
                 None if entry.phase != Stage::Failed => Phase::Clearing(Exit::HandBack),
                 _ if excluded => {
-                    self.hold_notice(&node.name, "it failed earlier, and --only or --skip leaves it out".into());
+                    let cordon = if node.unschedulable { "; it is still cordoned" } else { "" };
+                    self.hold_notice(
+                        &node.name,
+                        format!("it failed earlier, and --only or --skip leaves it out{cordon}"),
+                    );
                     Phase::Clearing(Exit::Hold)
                 }
                 failure if !node.ready => {
