@@ -11,6 +11,10 @@ use std::time::Duration;
 /// How long a change that nothing waits for may wait for a write that is needed anyway.
 const LINGER: Duration = Duration::from_millis(300);
 
+/// A long list is costly for the server to store, so its writes keep a distance, and carry more each.
+const LONG_LIST: usize = 40;
+const LONG_LIST_DISTANCE: Duration = Duration::from_millis(200);
+
 const MOST_NOTED: usize = 20;
 
 /// Names a write. Whatever rests on a swap waits until its fence has passed.
@@ -22,11 +26,12 @@ pub struct Ledger {
     sent: Fence,
     stored: Fence,
     write_at: Option<Duration>,
+    not_before: Duration,
 }
 
 impl Ledger {
     pub fn new(state: State) -> Self {
-        Self { state, sent: Fence(0), stored: Fence(0), write_at: None }
+        Self { state, sent: Fence(0), stored: Fence(0), write_at: None, not_before: Duration::ZERO }
     }
 
     pub fn list(&self) -> &ApplyingList {
@@ -68,13 +73,16 @@ impl Ledger {
 
     /// When the next write is due, if none is under way.
     pub fn next_write(&self) -> Option<Duration> {
-        self.write_at.filter(|_| self.sent == self.stored)
+        self.write_at.filter(|_| self.sent == self.stored).map(|at| at.max(self.not_before))
     }
 
     pub fn take_write(&mut self, now: Duration) -> Option<State> {
         self.next_write().filter(|at| *at <= now)?;
         self.sent = self.latest();
         self.write_at = None;
+        if self.list().entries().len() >= LONG_LIST {
+            self.not_before = now + LONG_LIST_DISTANCE;
+        }
         Some(self.state.clone())
     }
 

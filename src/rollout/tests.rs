@@ -157,6 +157,20 @@ fn the_fullest_list_stays_far_below_a_configmaps_limit() {
 }
 
 #[test]
+fn writes_of_a_long_list_keep_a_distance_and_those_of_a_short_one_do_not() {
+    let second_write_is_due = |entries| {
+        let mut ledger = super::ledger::Ledger::new(State::default());
+        (0..entries).for_each(|number| ledger.put(&entry(&format!("n{number}")), Duration::ZERO));
+        ledger.swap();
+        ledger.take_write(Duration::ZERO).unwrap();
+        ledger.stored();
+        ledger.swap();
+        ledger.next_write().unwrap()
+    };
+    assert_eq!([20, 100].map(second_write_is_due), [Duration::ZERO, Duration::from_millis(200)]);
+}
+
+#[test]
 fn the_watches_and_timers_of_deleted_nodes_return_to_their_starting_number() {
     let rules = rules("concurrency: 3, drain: {}");
     let with_image =

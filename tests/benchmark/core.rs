@@ -32,7 +32,8 @@ fn cost_of_an_input(count: usize) -> Duration {
     // Replies come before the end of any Job, as they would from a cluster.
     let (mut replies, mut job_ends) = (VecDeque::new(), VecDeque::new());
     let (mut spent, mut inputs) = (Duration::ZERO, 0);
-    let mut actions = rollout.step(Now::default()).0;
+    let mut now = Now::default();
+    let mut actions = rollout.step(now).0;
     loop {
         for action in actions {
             replies.extend(match action {
@@ -68,10 +69,14 @@ fn cost_of_an_input(count: usize) -> Duration {
                 _ => None,
             });
         }
-        let Some(input) = replies.pop_front().or_else(|| job_ends.pop_front()) else { break };
+        let input = replies.pop_front().or_else(|| job_ends.pop_front());
         let started = Instant::now();
-        rollout.handle(input, Now::default());
-        actions = rollout.step(Now::default()).0;
+        match (input, rollout.next_alarm()) {
+            (Some(input), _) => rollout.handle(input, now),
+            (None, Some(alarm)) => now.active = now.active.max(alarm),
+            (None, None) => break,
+        }
+        actions = rollout.step(now).0;
         // The first lists are counted too, spread over the inputs that follow.
         (spent, inputs) = (spent + started.elapsed(), inputs + 1);
     }
