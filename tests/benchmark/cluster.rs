@@ -1,12 +1,13 @@
 //! A rollout of one-second Jobs against the floor: a loop that keeps no state and checks nothing.
 
 use crate::measure::{measure, median};
+use crate::support::command::Run;
 use crate::support::lab::Lab;
 use crate::support::plane::RUNTIME;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::runtime::{WatchStreamExt, watcher};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -35,7 +36,11 @@ pub fn run(nodes: usize, cap: usize) {
 }
 
 fn round(nodes: usize, cap: usize) -> [f64; 6] {
-    let floor = floor(&fresh(nodes), nodes, cap);
+    let floor = floor(&fresh(nodes), nodes, cap, bare_job);
+    if nodes >= LARGE {
+        let floor = floor_with_the_plans_job(&fresh(nodes), nodes, cap);
+        println!("{nodes} nodes, floor with the plan's Job in place of a bare one: {:.1} s", floor.as_secs_f64());
+    }
     let lab = fresh(nodes);
     let plan = lab.plan(&format!("concurrency: {cap}"));
     if nodes >= LARGE {
@@ -54,17 +59,28 @@ fn round(nodes: usize, cap: usize) -> [f64; 6] {
     [floor.as_secs_f64(), cost.wall.as_secs_f64(), hand_over, requests, cost.cpu.as_secs_f64(), cost.peak_megabytes]
 }
 
-/// For each node one bare Job and one label, and the next Job as soon as a pod has succeeded.
-fn floor(lab: &Lab, nodes: usize, cap: usize) -> Duration {
+fn bare_job(node: &str) -> Value {
+    let pin =
+        json!({"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]});
+    let pod = json!({
+        "restartPolicy": "Never",
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": pin}},
+        "containers": [{"name": "upgrade", "image": "example.invalid/tools:v2"}],
+    });
+    json!({"metadata": {"name": node}, "spec": {"template": {"spec": pod}}})
+}
+
+/// Tells what the control plane spends on the Job itself from what nodeturn adds.
+fn floor_with_the_plans_job(lab: &Lab, nodes: usize, cap: usize) -> Duration {
+    let rendered = lab.nodeturn(&["render", "-o", "json", "--node", "worker-1", "-f", &lab.plan("")]).run().exits(0);
+    let template = rendered.json()["items"][0].to_string();
+    floor(lab, nodes, cap, |node| serde_json::from_str(&template.replace("worker-1", node)).unwrap())
+}
+
+/// For each node one Job and one label, and the next Job as soon as a pod has succeeded.
+fn floor(lab: &Lab, nodes: usize, cap: usize, job_for: impl Fn(&str) -> Value) -> Duration {
     let launch = async |number: usize| {
-        let node = format!("worker-{number}");
-        let pin = json!({"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]});
-        let pod = json!({
-            "restartPolicy": "Never",
-            "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": pin}},
-            "containers": [{"name": "upgrade", "image": "example.invalid/tools:v2"}],
-        });
-        let job = json!({"metadata": {"name": node}, "spec": {"template": {"spec": pod}}});
+        let job = job_for(&format!("worker-{number}"));
         if number <= nodes {
             lab.api.request("POST", &lab.path("jobs"), &job).await.unwrap();
         }

@@ -5,6 +5,7 @@
 
 mod client;
 mod controllers;
+mod json_items;
 mod model;
 mod network;
 mod sample;

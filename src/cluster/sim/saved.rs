@@ -1,6 +1,7 @@
 //! Reads the output of `kubectl get nodes,pods,pdb,ds -A`, trimming each object as it goes by.
 
 use super::Model;
+use super::json_items::each_item;
 use crate::drain::DaemonSets;
 use crate::objects::{Budget, Node, Pod, Wire};
 use crate::plan::{decode, yaml};
@@ -17,6 +18,22 @@ struct Objects {
     pods: Vec<Pod>,
     budgets: Vec<Budget>,
     daemon_sets: DaemonSets,
+}
+
+impl Objects {
+    fn add(&mut self, mut object: Wire) {
+        // The model goes by UID, which a snapshot written by hand may lack.
+        if object.metadata.uid.is_empty() {
+            object.metadata.uid = format!("{}/{}", object.metadata.namespace, object.metadata.name);
+        }
+        match object.kind.as_str() {
+            "Node" => self.nodes.push(object.into()),
+            "Pod" => self.pods.push(object.into()),
+            "PodDisruptionBudget" => self.budgets.push(object.into()),
+            "DaemonSet" => self.daemon_sets.extend([(object.metadata.namespace.into(), object.metadata.name.into())]),
+            _ => {}
+        }
+    }
 }
 
 pub fn read_snapshot(path: &Path, now: jiff::Timestamp) -> Result<Rc<RefCell<Model>>, String> {
@@ -38,18 +55,12 @@ pub fn read_snapshot(path: &Path, now: jiff::Timestamp) -> Result<Rc<RefCell<Mod
 
 fn read(path: &Path) -> Result<Objects, String> {
     let unreadable = |error: std::io::Error| format!("it cannot be read: {error}");
-    let mut file = BufReader::with_capacity(1 << 18, std::fs::File::open(path).map_err(unreadable)?);
+    let mut file = BufReader::new(std::fs::File::open(path).map_err(unreadable)?);
     let mut objects = Objects::default();
     if is_json(file.fill_buf().map_err(unreadable)?) {
-        let mut json = serde_json::Deserializer::from_reader(file);
-        loop {
-            (&mut objects)
-                .deserialize(&mut json)
-                .map_err(|error| format!("it is not valid JSON of Kubernetes objects: {error}"))?;
-            if json.end().is_ok() {
-                return Ok(objects);
-            }
-        }
+        each_item(file, |object| objects.add(object))
+            .map_err(|error| format!("it is not valid JSON of Kubernetes objects: {error}"))?;
+        return Ok(objects);
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(unreadable)?;
@@ -63,7 +74,7 @@ fn is_json(start: &[u8]) -> bool {
     start.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""))
 }
 
-/// A document: a `List`, or its `items`.
+/// A YAML document: a `List`, or its `items`.
 impl<'de> DeserializeSeed<'de> for &mut Objects {
     type Value = ();
 
@@ -99,20 +110,8 @@ impl<'de> Visitor<'de> for &mut Objects {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(mut object) = items.next_element::<Wire>()? {
-            // The model goes by UID, which a snapshot written by hand may lack.
-            if object.metadata.uid.is_empty() {
-                object.metadata.uid = format!("{}/{}", object.metadata.namespace, object.metadata.name);
-            }
-            match object.kind.as_str() {
-                "Node" => self.nodes.push(object.into()),
-                "Pod" => self.pods.push(object.into()),
-                "PodDisruptionBudget" => self.budgets.push(object.into()),
-                "DaemonSet" => {
-                    self.daemon_sets.extend([(object.metadata.namespace.into(), object.metadata.name.into())])
-                }
-                _ => {}
-            }
+        while let Some(object) = items.next_element()? {
+            self.add(object);
         }
         Ok(())
     }
