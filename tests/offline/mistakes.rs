@@ -119,6 +119,17 @@ fn a_file_past_a_limit_is_refused_by_that_limits_name() {
 }
 
 #[test]
+fn yaml_that_only_kubectl_accepts_is_read_and_hides_nothing_from_the_limits() {
+    let lax = "a: \"x\"#no space before this comment\n";
+    validate(plan_text("cordon: true\npriorityClassName: \"high\"#urgent"), &[]).exits(0);
+    validate(format!("{lax}b: {}", "[".repeat(1 << 20)), &[]).exits(2).says(":1: error: not valid YAML");
+    validate(format!("{lax}b: {}", "[".repeat(100)), &[]).exits(2).says("64 levels");
+    validate(format!("a: x\u{2028}b: {}", "[".repeat(1 << 20)), &[]).exits(2).says("64 levels");
+    let repeated = format!("{lax}b: &b {}\nc: [{}]", "x".repeat(10_000), "*b,".repeat(10_000));
+    validate(repeated, &[]).exits(2).says("16 MiB");
+}
+
+#[test]
 fn a_fault_in_a_secret_never_shows_its_value() {
     for body in [
         "data: {key: hunter2!}",

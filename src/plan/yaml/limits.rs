@@ -1,16 +1,23 @@
 //! Refuses a file that is too deep, or too large once its aliases are expanded.
 //!
 //! serde_yaml holds a whole document in memory before it reports anything, and takes quadratic time
-//! over deep nesting. So the limits are checked first, on a stream of events.
+//! over deep nesting. So the limits are checked first, on a stream of events from another parser.
 
 use crate::plan::Fault;
-use granit_parser::{ErrorKind, Event, Parser};
+use granit_parser::{ErrorKind, Event, Parser, ScanError};
 use std::collections::HashMap;
 
 pub const DEPTH: usize = 64;
 const EXPANDED_BYTES: usize = 16 << 20;
 /// What a value counts for beside its text when an alias repeats it, so that tiny values add up too.
-const VALUE_BYTES: usize = 16;
+pub const VALUE_BYTES: usize = 16;
+/// serde_yaml accepts a few things that end this check, and gets so many brackets beyond one of them.
+const UNCHECKED_BRACKETS: usize = 256;
+
+pub enum Refusal {
+    Limit(Fault),
+    Syntax { message: String, line: usize },
+}
 
 #[derive(Clone, Copy, Default)]
 struct Extent {
@@ -28,24 +35,31 @@ pub fn too_large() -> Fault {
     Fault::error("limit", message, "Use fewer aliases of large values.")
 }
 
-/// A syntax error ends the check without a fault; the real parse reports it.
-pub fn check(text: &str) -> Option<Fault> {
+/// The most that a file within the limits can hold, with every value counted like a repeated one.
+pub fn allowance(text: &str) -> usize {
+    EXPANDED_BYTES + VALUE_BYTES * text.len()
+}
+
+pub fn check(text: &str) -> Option<Refusal> {
+    // These end a line in serde_yaml's YAML 1.1, and not in 1.2.
+    let text = text.replace(['\u{85}', '\u{2028}', '\u{2029}'], "\n");
+    // The scanner reads ahead, and would otherwise stop at a later error before it shows the nesting.
+    let options = granit_parser::options! { flow_nesting_limit: DEPTH };
+    let mut checked_characters = 0;
     let mut anchors: HashMap<usize, Extent> = HashMap::new();
     let mut open: Vec<(usize, Extent)> = Vec::new();
     let mut total = text.len();
-    for event in Parser::new_from_str(text) {
+    for event in Parser::new_from_str_with_options(&text, options) {
         let (event, span) = match event {
             Ok(event) => event,
-            Err(error) => {
-                let deep = matches!(error.kind(), ErrorKind::RecursionLimitExceeded);
-                return deep.then(|| too_deep().at(error.marker().line()));
-            }
+            Err(error) => return refusal_after(&error, text.chars().skip(checked_characters)),
         };
+        checked_characters = span.start.index();
         let (anchor, extent) = match event {
             Event::SequenceStart(_, anchor, _) | Event::MappingStart(_, anchor, _) => {
                 open.push((anchor, Extent { bytes: VALUE_BYTES, depth: 1 }));
                 if open.len() > DEPTH {
-                    return Some(too_deep().at(span.start.line()));
+                    return Some(Refusal::Limit(too_deep().at(span.start.line())));
                 }
                 continue;
             }
@@ -56,10 +70,10 @@ pub fn check(text: &str) -> Option<Fault> {
                 let extent = anchors.get(&anchor).copied().unwrap_or(Extent { bytes: 0, depth: DEPTH + 1 });
                 total += extent.bytes;
                 if open.len() + extent.depth > DEPTH {
-                    return Some(too_deep().at(span.start.line()));
+                    return Some(Refusal::Limit(too_deep().at(span.start.line())));
                 }
                 if total > EXPANDED_BYTES {
-                    return Some(too_large().at(span.start.line()));
+                    return Some(Refusal::Limit(too_large().at(span.start.line())));
                 }
                 (0, extent)
             }
@@ -74,4 +88,14 @@ pub fn check(text: &str) -> Option<Fault> {
         }
     }
     None
+}
+
+/// Where it is safe to, a syntax error is left to the real parse, which judges as kubectl does.
+fn refusal_after(error: &ScanError, unchecked: impl Iterator<Item = char>) -> Option<Refusal> {
+    let line = error.marker().line();
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        return Some(Refusal::Limit(too_deep().at(line)));
+    }
+    let brackets = unchecked.filter(|character| matches!(character, '[' | '{')).count();
+    (brackets > UNCHECKED_BRACKETS).then(|| Refusal::Syntax { message: error.kind().to_string(), line })
 }

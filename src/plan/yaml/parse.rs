@@ -4,7 +4,8 @@
 //! 24.1 for good. So the first pass learns the shape and the second asks for each scalar as a
 //! string. That string is borrowed from the file where possible, which tells its line and quoting.
 
-use super::{Content, Scalar, Tree, limits};
+use super::limits::{self, Refusal};
+use super::{Content, Scalar, Tree};
 use crate::plan::{Fault, template};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, VariantAccess, Visitor};
 use std::cell::Cell;
@@ -12,29 +13,33 @@ use std::fmt;
 
 /// The documents before the first syntax error, and that error.
 pub fn parse(text: &str) -> (Vec<Tree>, Option<Fault>) {
-    if let Some(fault) = limits::check(text) {
-        return (Vec::new(), Some(fault));
+    match limits::check(text) {
+        Some(Refusal::Limit(fault)) => return (Vec::new(), Some(fault)),
+        Some(Refusal::Syntax { message, line }) => return (Vec::new(), Some(syntax_fault(&message, line, text))),
+        None => {}
     }
+    let allowance = Cell::new(limits::allowance(text));
     let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let file = File { text, line_ends, last_line: Cell::new(1) };
     let mut documents = Vec::new();
     for (first, second) in serde_yaml::Deserializer::from_str(text).zip(serde_yaml::Deserializer::from_str(text)) {
-        let document = Shape { depth: 0 }.deserialize(first).and_then(|mut tree| {
+        let document = Shape { depth: 0, allowance: &allowance }.deserialize(first).and_then(|mut tree| {
             Fill { tree: &mut tree, file: &file }.deserialize(second)?;
             Ok(tree)
         });
         match document {
             Ok(document) => documents.push(document),
             // After an error the iterator repeats it without end.
-            Err(error) => return (documents, Some(syntax_fault(&error, text))),
+            Err(error) => {
+                let line = error.location().map_or(1, |location| location.line());
+                return (documents, Some(syntax_fault(&error.to_string(), line, text)));
+            }
         }
     }
     (documents, None)
 }
 
-fn syntax_fault(error: &serde_yaml::Error, text: &str) -> Fault {
-    let message = error.to_string();
-    let line = error.location().map_or(1, |location| location.line());
+fn syntax_fault(message: &str, line: usize, text: &str) -> Fault {
     if message.contains("repetition limit") {
         return limits::too_large();
     }
@@ -55,46 +60,62 @@ fn syntax_fault(error: &serde_yaml::Error, text: &str) -> Fault {
             "Check the indentation, quotes and brackets at this line and just above it."
         };
         // A value that contradicts its own tag is quoted in the message, and may be a Secret's.
-        let cause = if message.contains("invalid value") { "a value does not fit its tag" } else { &message };
+        let cause = if message.contains("invalid value") { "a value does not fit its tag" } else { message };
         Fault::error("syntax", format!("not valid YAML: {cause}"), remedy).at(line)
     })
 }
 
-/// The first pass.
+/// The first pass. It keeps to the limits too, for what their own check could not read.
 #[derive(Clone, Copy)]
-struct Shape {
+struct Shape<'a> {
     depth: usize,
+    allowance: &'a Cell<usize>,
 }
 
-impl<'de> DeserializeSeed<'de> for Shape {
+impl Shape<'_> {
+    fn spend<E: de::Error>(self, bytes: usize) -> Result<(), E> {
+        let left = self.allowance.get().checked_sub(bytes).ok_or_else(|| E::custom("repetition limit exceeded"))?;
+        self.allowance.set(left);
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Shape<'_> {
     type Value = Tree;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Tree, D::Error> {
         if self.depth > limits::DEPTH {
             return Err(de::Error::custom("recursion limit exceeded"));
         }
-        let content = deserializer.deserialize_any(Self { depth: self.depth + 1 })?;
+        self.spend(limits::VALUE_BYTES)?;
+        let content = deserializer.deserialize_any(Self { depth: self.depth + 1, ..self })?;
         Ok(Tree { line: 0, content })
     }
 }
 
-macro_rules! scalars {
-    ($($method:ident($($type:ty)?) => $plain:expr),*) => {$(
+macro_rules! plain_scalars {
+    ($($method:ident($($type:ty)?)),*) => {$(
         fn $method<E>(self $(, _: $type)?) -> Result<Content, E> {
-            Ok(Content::Scalar(Scalar { text: String::new(), plain: $plain }))
+            Ok(Content::Scalar(Scalar { text: String::new(), plain: true }))
         }
     )*};
 }
 
-impl<'de> Visitor<'de> for Shape {
+impl<'de> Visitor<'de> for Shape<'_> {
     type Value = Content;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a YAML value")
     }
 
-    scalars!(visit_unit() => true, visit_bool(bool) => true, visit_i64(i64) => true, visit_u64(u64) => true,
-        visit_i128(i128) => true, visit_u128(u128) => true, visit_f64(f64) => true, visit_str(&str) => false);
+    plain_scalars! {
+        visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128), visit_f64(f64)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Content, E> {
+        self.spend(text.len())?;
+        Ok(Content::Scalar(Scalar::default()))
+    }
 
     /// A file without any document, which has no scalar for the second pass to read.
     fn visit_none<E>(self) -> Result<Content, E> {
