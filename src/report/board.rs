@@ -68,10 +68,37 @@ impl Board {
     /// From the mean turn so far, taking later plans to go as this one does.
     pub fn time_left(&self) -> Option<Duration> {
         let mean = self.timed.1.checked_div(self.timed.0)?;
+        // The turns so far say nothing of when a blocked drain or an outage will end.
+        let is_stuck = |flight: &Flight| flight.waiting.is_some() && flight.started.elapsed() > mean * 2;
+        if self.outage.is_some() || self.flights.values().any(is_stuck) {
+            return None;
+        }
         let queued = self.total() - self.ended - self.flights.len();
         let remaining = self.flights.values().map(|flight| mean.saturating_sub(flight.started.elapsed()));
         let work = remaining.clone().sum::<Duration>() + mean * u32::try_from(queued).ok()?;
         let longest = remaining.max().unwrap_or_default().max(if queued > 0 { mean } else { Duration::ZERO });
         Some(work.checked_div(self.cap.try_into().ok()?)?.max(longest))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn no_time_left_is_promised_while_a_node_is_stuck() {
+        let mean = Duration::from_secs(10);
+        let mut board = Board { cap: 1, timed: (1, mean), ended: 1, ..Board::default() };
+        board.expect("os", 4);
+        let flight = Flight { started: Instant::now(), phase: Stage::Drain, waiting: None };
+        board.flights.insert("worker-2".into(), flight);
+        board.note(None, &Event::NodeWaiting { node: "worker-2".into(), reason: Some("a budget".into()) });
+        assert_eq!(board.time_left(), Some(mean * 3));
+
+        tokio::time::advance(mean * 3).await;
+        assert_eq!(board.time_left(), None);
+
+        board.note(None, &Event::NodePhase { node: "worker-2".into(), phase: Stage::Upgrade });
+        assert_eq!(board.time_left(), Some(mean * 2));
     }
 }
