@@ -19,6 +19,8 @@ pub struct Scene {
     pub ready: BTreeSet<Name>,
 }
 
+/// The order is relied on: up to `Retry` a node needs a Job, up to `NotReady` it needs an upgrade,
+/// and up to `AlreadyAtVersion` it is still to be labelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
