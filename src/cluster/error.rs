@@ -14,6 +14,8 @@ pub struct ApiError {
     pub cause: Cause,
     pub message: String,
     pub retry_after: Option<Duration>,
+    /// The answer was no `Status` of Kubernetes' own, so something on the way may have made it up.
+    pub from_gateway: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,22 +24,30 @@ pub enum Cause {
     Unavailable,
     Unauthorized,
     Forbidden,
+    /// Kubernetes says that the named object does not exist.
     NotFound,
+    /// A 404 that names no object: the API group is not served, or a gateway has lost its route.
+    NoRoute,
     AlreadyExists,
     Conflict,
-    /// An eviction that a budget or a terminating namespace holds up.
+    /// A budget, a quota or a terminating namespace holds it up.
     NotNow,
     Refused,
 }
 
 impl ApiError {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), retry_after: None }
+        Self { cause, message: message.into(), retry_after: None, from_gateway: false }
     }
 
     /// Credentials are read anew after a 401, so that too is worth another try.
     pub fn may_pass(&self) -> bool {
-        matches!(self.cause, Cause::Unavailable | Cause::Unauthorized)
+        matches!(self.cause, Cause::Unavailable | Cause::Unauthorized | Cause::NoRoute) || self.from_gateway
+    }
+
+    /// RBAC's own refusal. A webhook or a policy may answer 403 too, and mean something else.
+    pub fn is_missing_right(&self) -> bool {
+        self.cause == Cause::Forbidden && self.message.contains("\" cannot ") && !self.message.contains("webhook \"")
     }
 }
 
@@ -57,7 +67,7 @@ pub async fn briefly<T>(request: impl AsyncFn() -> Result<T, ApiError>) -> Resul
     let mut first_failure = None;
     loop {
         let error = match request().await {
-            Err(error) if error.cause == Cause::Unavailable => error,
+            Err(error) if matches!(error.cause, Cause::Unavailable | Cause::NoRoute) => error,
             result => return result,
         };
         // A server that asks for patience is alive.

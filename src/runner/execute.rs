@@ -153,7 +153,7 @@ impl<C: Cluster> Executor<'_, C> {
             Ok(()) => Ok(Reply::Done),
             Err(error) if error.cause == Cause::NotFound => Ok(Reply::Done),
             // A conflict means a new pod of the same name, or a budget that kept changing. The watch tells which.
-            Err(ApiError { cause: Cause::NotNow | Cause::Conflict, message, retry_after }) => {
+            Err(ApiError { cause: Cause::NotNow | Cause::Conflict, message, retry_after, .. }) => {
                 Ok(Reply::NotNow { message, retry_after })
             }
             Err(error) => Err(ApiError { message: format!("pod {} cannot be evicted: {error}", pod.path()), ..error }),

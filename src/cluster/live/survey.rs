@@ -106,7 +106,12 @@ impl Live {
         let query = Kind { group: "upgrade.cattle.io", plural: "plans" }
             .all_in(inquiry.namespaces().first().copied().unwrap_or_default());
         let mut plans = Vec::new();
-        for Wire { metadata, .. } in self.list_widely::<Wire>(&query).await.found()?.into_iter().flatten() {
+        let listed = match self.list_widely::<Wire>(&query).await {
+            // Without system-upgrade-controller's CRD, its API group is not served.
+            Err(error) if error.cause == Cause::NoRoute => Vec::new(),
+            listed => listed?,
+        };
+        for Wire { metadata, .. } in listed {
             if inquiry.targets.iter().any(|target| target.plan.id.name == metadata.name) {
                 let is_served = self.peer_runs_in(&metadata.namespace).await?;
                 plans.push(PeerPlan { name: metadata.name, namespace: metadata.namespace, is_served });
@@ -160,9 +165,7 @@ impl Live {
     async fn dry_run(&self, request: impl AsyncFn() -> Result<()>) -> Result<Seen<Option<String>>> {
         match briefly(request).await {
             Ok(()) => Ok(Ok(None)),
-            Err(error) if error.cause == Cause::Forbidden && error.message.contains("\" cannot ") => {
-                Ok(Err(error.message))
-            }
+            Err(error) if error.is_missing_right() => Ok(Err(error.message)),
             Err(error) if error.may_pass() && !error.message.contains("webhook") => Err(error),
             Err(error) => Ok(Ok(Some(error.message))),
         }

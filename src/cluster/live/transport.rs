@@ -131,6 +131,7 @@ impl Live {
             self.renew_credentials().await;
         }
         let media = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let is_create = method == Method::POST;
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         let request = http::Request::builder().method(method).uri(path).header(http::header::CONTENT_TYPE, media);
         let request =
@@ -141,7 +142,11 @@ impl Live {
         if result.as_ref().is_err_and(|error| error.cause == Cause::Unauthorized) {
             self.renew_credentials().await;
         }
-        result
+        // A new object conflicts with nothing. The server lost a race of its own, as over a quota's count.
+        result.map_err(|error| match error.cause {
+            Cause::Conflict if is_create => ApiError { cause: Cause::Unavailable, ..error },
+            _ => error,
+        })
     }
 
     /// Not `Client::request`, which drops the `Retry-After` header.
@@ -154,9 +159,12 @@ impl Live {
             };
             return serde_json::from_slice(&bytes).map_err(unreadable);
         }
-        let status = serde_json::from_slice::<Status>(&bytes).ok().filter(|status| !status.message.is_empty());
-        let status = status.unwrap_or_else(|| Status::failure(&format!("the server answered {}", head.status), ""));
-        let mut error = from_status(&status.with_code(head.status.as_u16()));
+        let mut error = match serde_json::from_slice::<Status>(&bytes) {
+            Ok(status) if status.is_failure() && !status.message.is_empty() => {
+                from_status(&status.with_code(head.status.as_u16()))
+            }
+            _ => from_gateway(head.status),
+        };
         let header = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
         error.retry_after = header.map(|seconds: u64| Duration::from_secs(seconds.min(300))).or(error.retry_after);
         Err(error)
@@ -200,17 +208,28 @@ impl Live {
     }
 }
 
+fn from_gateway(status: http::StatusCode) -> ApiError {
+    let (cause, message) = match status.as_u16() {
+        401 => (Cause::Unauthorized, "the credentials were refused".to_owned()),
+        403 => (Cause::Forbidden, format!("the server answered {status}")),
+        404 => (Cause::NoRoute, format!("the server answered {status}")),
+        _ => (Cause::Unavailable, format!("the server answered {status}")),
+    };
+    ApiError { from_gateway: true, ..ApiError::new(cause, message) }
+}
+
 pub(super) fn from_status(status: &Status) -> ApiError {
     let details = status.details.as_ref();
     let has_cause = |reason| details.is_some_and(|details| details.causes.iter().any(|cause| cause.reason == reason));
     let cause = match status.code {
         429 if has_cause("DisruptionBudget") || status.message.contains("disruption budget") => Cause::NotNow,
-        403 if has_cause("NamespaceTerminating") => Cause::NotNow,
-        // Waiting does not cure two budgets over one pod.
-        500 if status.message.contains("more than one PodDisruptionBudget") => Cause::Refused,
+        403 if has_cause("NamespaceTerminating") || status.message.contains("exceeded quota") => Cause::NotNow,
+        403 if status.message.contains("status unknown for quota") => Cause::Unavailable,
+        500 if status.message.contains("more than one PodDisruptionBudget") => Cause::NotNow,
         401 => Cause::Unauthorized,
         403 => Cause::Forbidden,
-        404 => Cause::NotFound,
+        404 if details.is_some_and(|details| !details.name.is_empty()) => Cause::NotFound,
+        404 => Cause::NoRoute,
         409 if status.reason == "AlreadyExists" => Cause::AlreadyExists,
         409 => Cause::Conflict,
         408 | 410 | 429 | 500.. => Cause::Unavailable,
@@ -219,9 +238,8 @@ pub(super) fn from_status(status: &Status) -> ApiError {
     let message = if cause == Cause::Unauthorized { "the credentials were refused" } else { &status.message };
     let retry_after = details.map(|details| details.retry_after_seconds).filter(|seconds| *seconds > 0);
     ApiError {
-        cause,
-        message: clipped(message, 600),
         retry_after: retry_after.map(|s| Duration::from_secs(s.min(300).into())),
+        ..ApiError::new(cause, clipped(message, 600))
     }
 }
 
