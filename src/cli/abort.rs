@@ -102,14 +102,18 @@ async fn holdings(cluster: &Live, cluster_name: &str, args: &Abort, global: &Glo
         );
         return Err(Fatal::new(Exit::Usage, message, "Name the namespace with -n."));
     }
-    let default = PlanId { namespace: global.connection.namespace_or_default().to_owned(), name: args.plan.clone() };
+    let unread = |error| fatal(RunError::while_trying("read the cluster")(error));
+    let nodes = briefly(async || cluster.nodes().await).await.map_err(unread)?;
+    // Its state may be gone, and its namespace with it.
+    let mut marks = nodes.iter().filter_map(|node| PlanId::from_mark(node.cordon_mark()?));
+    let default =
+        marks.find(|mark| mark.name == args.plan && global.connection.namespace.is_none()).unwrap_or_else(|| PlanId {
+            namespace: global.connection.namespace_or_default().to_owned(),
+            name: args.plan.clone(),
+        });
     let (plan, state) = states.pop().map_or((default, None), |stored| (stored.plan, Some(stored.state)));
     let state = state.transpose().map_err(|fault| fatal(RunError::State { plan: plan.clone(), fault }))?;
-    let read = tokio::try_join!(
-        briefly(async || cluster.nodes().await),
-        briefly(async || cluster.jobs(&plan.namespace).await)
-    );
-    let (nodes, jobs) = read.map_err(|error| fatal(RunError::while_trying("read the cluster")(error)))?;
+    let jobs = briefly(async || cluster.jobs(&plan.namespace).await).await.map_err(unread)?;
     let mark = plan.to_string();
     let is_listed = |node: &str| state.as_ref().is_some_and(|state| state.applying.contains(node));
     let held = nodes.iter().filter(|node| is_listed(&node.name) || node.cordon_mark() == Some(&mark));

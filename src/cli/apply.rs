@@ -10,6 +10,7 @@ use super::{preview, validate};
 use crate::report::ending::Closing;
 use crate::report::preview::ClusterName;
 use crate::report::{ArtifactPaths, Artifacts, Manner, Reporter, terminal};
+use crate::rollout::{Duty, Tally};
 use crate::runner::{self, Ending, Hooks, Prepared, RunError, Session};
 use crate::text::{shell_word, some_of};
 use std::rc::Rc;
@@ -76,10 +77,35 @@ impl Run<'_> {
         self.ending = Some(Ending::before(&prepared.preview));
         self.reporter.expect(&prepared.preview);
         self.show(&cluster, &prepared, question.is_some())?;
+        let duty = match refusal(&prepared) {
+            Some(refusal) => prepared.preview.duty_despite_refusal().ok_or(refusal)?,
+            None => Duty::RollOut,
+        };
         if let Some(question) = question.filter(|_| prepared.preview.has_work()) {
             interrupts.before_start(question.ask(format!("Roll this out on {}?", cluster.text))).await?;
         }
-        self.roll_out(place, &cluster, &prepared, &mut interrupts).await
+        let exit = self.roll_out(place, &cluster, &prepared, duty, &mut interrupts).await?;
+        if duty == Duty::RollOut || !matches!(exit, Exit::Done | Exit::NodesLeft) {
+            return Ok(exit);
+        }
+        // What was found may have come from the very nodes that are now back.
+        let (place, cluster, prepared) =
+            interrupts.before_start(preview::look(&args.preview, global, &request)).await?;
+        self.show(&cluster, &prepared, false)?;
+        refusal(&prepared).map_or(Ok(()), Err)?;
+        let first = self.ending.replace(Ending::before(&prepared.preview));
+        let exit = self.roll_out(place, &cluster, &prepared, Duty::RollOut, &mut interrupts).await;
+        for (first, second) in
+            first.iter().flat_map(|first| &first.0).zip(self.ending.iter().flat_map(|second| &second.0))
+        {
+            let done = first.tally.get().done;
+            second.tally.update(|tally| Tally {
+                done: tally.done + done,
+                skipped: tally.skipped.saturating_sub(done),
+                ..tally
+            });
+        }
+        exit
     }
 
     fn show(&self, cluster: &ClusterName, prepared: &Prepared, will_ask: bool) -> Result<(), Fatal> {
@@ -98,16 +124,7 @@ impl Run<'_> {
                 ));
             }
         }
-        let errors = || preview.findings.iter().filter(|finding| finding.is_error());
-        let checks: std::collections::BTreeSet<String> = errors().map(|finding| finding.check.name()).collect();
-        if checks.is_empty() {
-            return Ok(());
-        }
-        let remedy = format!(
-            "Fix what is listed above. To go ahead regardless: --allow {}",
-            Vec::from_iter(checks.clone()).join(",")
-        );
-        Err(Fatal::new(Exit::Refused, format!("preflight refused the run ({})", some_of(checks, 20)), remedy))
+        Ok(())
     }
 
     async fn roll_out(
@@ -115,10 +132,11 @@ impl Run<'_> {
         place: Place,
         cluster: &ClusterName,
         prepared: &Prepared,
+        duty: Duty,
         interrupts: &mut Interrupts,
     ) -> Result<Exit, Fatal> {
         let flags = &self.args.preview.rollout;
-        let started = *self.started.insert(Instant::now());
+        let started = *self.started.get_or_insert_with(Instant::now);
         let ending = self.ending.get_or_insert_with(|| Ending::before(&prepared.preview));
         // A rehearsal must not run the operator's commands: they act on the real world.
         let real = |command: &Option<String>| command.clone().filter(|_| !cluster.simulated);
@@ -132,6 +150,7 @@ impl Run<'_> {
             options: self.args.preview.job.options(),
             hooks,
             lock_timeout: flags.lock_timeout,
+            duty,
         };
         let deadline =
             flags.timeout.filter(|timeout| !timeout.is_zero()).and_then(|timeout| started.checked_add(timeout));
@@ -151,6 +170,17 @@ impl Run<'_> {
             _ => Ok(Exit::Done),
         }
     }
+}
+
+fn refusal(prepared: &Prepared) -> Option<Fatal> {
+    let errors = prepared.preview.findings.iter().filter(|finding| finding.is_error());
+    let checks: std::collections::BTreeSet<String> = errors.map(|finding| finding.check.name()).collect();
+    let remedy = format!(
+        "Fix what is listed above. To go ahead regardless: --allow {}",
+        Vec::from_iter(checks.clone()).join(",")
+    );
+    let message = format!("preflight refused the run ({})", some_of(&checks, 20));
+    (!checks.is_empty()).then(|| Fatal::new(Exit::Refused, message, remedy))
 }
 
 /// Says who holds the lock, and tells this run from every other.

@@ -52,6 +52,7 @@ pub fn request(args: &Preview, bundle: Bundle) -> Request {
         grace: rollout.grace,
         settle: rollout.settle,
         node_timeout: rollout.node_timeout,
+        job_retries: args.job.job_retries,
         wait_for_window: rollout.wait_for_window,
         before_node_hook: rollout.before_node.is_some(),
         check_hook: rollout.check.is_some(),
@@ -63,6 +64,7 @@ pub fn request(args: &Preview, bundle: Bundle) -> Request {
             order: allows(Check::Order),
             downgrade: allows(Check::Downgrade),
             skip_minor: allows(Check::SkipMinor),
+            deleted_node: allows(Check::DeletedNode),
         },
     };
     let scope =

@@ -3,7 +3,7 @@
 use super::args::{Format, Global, Status};
 use super::exit::{Exit, Fatal};
 use super::place;
-use crate::cluster::{Cluster, Found, Live, briefly, first_contact};
+use crate::cluster::{Cause, Cluster, Found, Live, briefly, first_contact};
 use crate::plan::PlanId;
 use crate::report::status::PlanStatus;
 use crate::report::terminal;
@@ -17,8 +17,26 @@ pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
     let fatal = |error| Fatal::of_run(error, &name.text);
     let states = recorded(&cluster, global, args.plan.as_deref()).await.map_err(fatal)?;
     let unread = |error| fatal(RunError::while_trying("read the cluster")(error));
-    let nodes =
-        if states.is_empty() { Vec::new() } else { briefly(async || cluster.nodes().await).await.map_err(unread)? };
+    let nodes = match briefly(async || cluster.nodes().await).await {
+        Err(error) if states.is_empty() && error.cause == Cause::Forbidden => Vec::new(),
+        nodes => nodes.map_err(unread)?,
+    };
+    let is_wanted = |plan: &PlanId| {
+        args.plan.as_ref().is_none_or(|name| plan.name == *name)
+            && global.connection.namespace.as_ref().is_none_or(|name| plan.namespace == *name)
+    };
+    let is_listed = |plan: &PlanId, node: &str| {
+        states
+            .iter()
+            .filter(|stored| stored.plan == *plan)
+            .flat_map(|stored| &stored.state)
+            .any(|state| state.applying.contains(node))
+    };
+    let cordons: Vec<_> = nodes
+        .iter()
+        .filter_map(|node| Some((&node.name, PlanId::from_mark(node.cordon_mark()?)?)))
+        .filter(|(node, plan)| is_wanted(plan) && !is_listed(plan, node))
+        .collect();
     let (mut plans, mut unusable) = (Vec::new(), None);
     for StoredState { plan, state, .. } in states {
         let lease = briefly(async || cluster.lease(&plan.namespace).await.found()).await.map_err(unread)?;
@@ -28,7 +46,13 @@ pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
         }
     }
     let written = match args.output {
-        Format::Json => terminal::out_json(&json!({"format": 1, "cluster": name, "plans": plans})),
+        Format::Json => {
+            let cordons: Vec<_> = cordons
+                .iter()
+                .map(|(node, plan)| json!({"node": node, "plan": plan.name, "namespace": plan.namespace}))
+                .collect();
+            terminal::out_json(&json!({"format": 1, "cluster": name, "plans": plans, "cordons": cordons}))
+        }
         Format::Text => {
             let mut blocks = vec![format!("{} {}", terminal::bold("Cluster:"), harmless(&name.text))];
             blocks.extend(plans.iter().map(|plan| plan.text(cluster.now())));
@@ -38,6 +62,13 @@ pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
                     None => "No rollout is recorded.".into(),
                 });
             }
+            blocks.extend(cordons.iter().map(|(node, plan)| {
+                let remedy = format!("nodeturn abort {} -n {}", plan.name, plan.namespace);
+                harmless(&format!(
+                    "{node} is cordoned by plan {plan}, which has no record of it. To lift that: {remedy}"
+                ))
+                .into_owned()
+            }));
             terminal::out(&blocks.join("\n\n"))
         }
     };

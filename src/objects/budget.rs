@@ -15,6 +15,8 @@ pub struct Budget {
     pub expected_pods: usize,
     pub allowed_now: usize,
     pub always_evicts_unready: bool,
+    /// A custom resource owns it, so an operator changes it as nodes come and go.
+    pub has_operator: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +56,7 @@ impl Budget {
 impl From<Wire> for Budget {
     fn from(Wire { metadata, spec, status, .. }: Wire) -> Self {
         Self {
+            has_operator: metadata.owner_references.iter().flatten().any(|owner| owner.is_custom_resource()),
             path: format!("{}/{}", metadata.namespace, metadata.name).into(),
             namespace: metadata.namespace.into(),
             selector: spec.selector.and_then(|selector| Selector::new(&selector).ok()),

@@ -2,8 +2,11 @@
 
 use super::names::Image;
 use super::{Labels, Name, Wire, keys};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+
+/// The standard conditions that are bad when they are true.
+const BAD_CONDITIONS: [&str; 4] = ["NetworkUnavailable", "MemoryPressure", "DiskPressure", "PIDPressure"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Node {
@@ -14,8 +17,11 @@ pub struct Node {
     /// Only those that [`keys::is_kept_on_nodes`] names.
     pub annotations: Labels,
     pub unschedulable: bool,
+    /// Our cordon was lifted, and someone else has set one since. Our mark no longer speaks for it.
+    pub cordon_was_replaced: bool,
     pub taints: Vec<Taint>,
     pub ready: bool,
+    pub bad_conditions: Vec<String>,
     pub kubelet_version: String,
     pub boot_id: String,
     /// The [`Image::identity`] of each image on the node.
@@ -30,6 +36,19 @@ pub struct Taint {
     pub effect: String,
 }
 
+/// A node's part in the control plane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Roles {
+    pub api: bool,
+    pub etcd: bool,
+}
+
+impl Roles {
+    pub fn is_worker(&self) -> bool {
+        !self.api && !self.etcd
+    }
+}
+
 /// A change that applies only if the node is still as it was seen. `None` removes a key.
 #[derive(Clone, Debug, Default)]
 pub struct NodePatch {
@@ -41,16 +60,16 @@ pub struct NodePatch {
 }
 
 impl Node {
-    pub fn serves_api(&self) -> bool {
-        self.labels.has("node-role.kubernetes.io/control-plane") || self.labels.has("node-role.kubernetes.io/master")
-    }
-
-    pub fn serves_etcd(&self) -> bool {
-        self.labels.has("node-role.kubernetes.io/etcd")
+    pub fn roles(&self) -> Roles {
+        Roles {
+            api: self.labels.has("node-role.kubernetes.io/control-plane")
+                || self.labels.has("node-role.kubernetes.io/master"),
+            etcd: self.labels.has("node-role.kubernetes.io/etcd"),
+        }
     }
 
     pub fn is_control_plane(&self) -> bool {
-        self.serves_api() || self.serves_etcd()
+        !self.roles().is_worker()
     }
 
     pub fn is_windows(&self) -> bool {
@@ -83,13 +102,21 @@ impl Node {
             self.annotations.set(key, value.as_deref());
         }
         self.unschedulable = patch.unschedulable.unwrap_or(self.unschedulable);
+        self.cordon_was_replaced &= patch.unschedulable.is_none() && self.cordon_mark().is_some();
     }
 }
 
 impl From<Wire> for Node {
     fn from(Wire { metadata, spec, status, .. }: Wire) -> Self {
         let images = status.images.iter().flatten().flat_map(|image| image.names.iter().flatten());
+        // The server records who set each field, which holds even if no run saw the cordon change hands.
+        let ours = metadata.managed_fields.iter().flatten().filter(|entry| entry.manager == keys::US);
+        let mut our_marks = ours.filter(|entry| entry.fields_v1.metadata.annotations.cordon_mark.is_some());
+        let is_true = |kind: &&str| status.condition(kind, "True").is_some();
         Self {
+            cordon_was_replaced: spec.unschedulable
+                && our_marks.any(|entry| entry.fields_v1.spec.unschedulable.is_none()),
+            bad_conditions: BAD_CONDITIONS.into_iter().filter(is_true).map(String::from).collect(),
             images: images.map(|name| Image::parse(name).identity()).collect(),
             ready: status.condition("Ready", "True").is_some(),
             name: metadata.name.into(),

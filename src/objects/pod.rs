@@ -20,6 +20,8 @@ pub struct Pod {
     pub mirror: bool,
     pub has_empty_dir: bool,
     pub image_pulled: bool,
+    /// The kubelet turned it away, so nothing of it ran.
+    pub rejected: bool,
     pub exit_code: Option<i32>,
     /// Why it does not run, or why it ended: a reason and a message.
     pub trouble: Option<Box<(String, String)>>,
@@ -117,8 +119,8 @@ impl From<Wire> for Pod {
             owner: owner.map(|owner| match (owner.api_version.as_str(), owner.kind.as_str()) {
                 ("apps/v1", "DaemonSet") => Owner::DaemonSet(owner.name.as_str().into()),
                 ("batch/v1", "Job") => Owner::Job(owner.name.as_str().into()),
-                ("v1" | "apps/v1" | "batch/v1", _) => Owner::BuiltIn,
-                _ => Owner::CustomResource,
+                _ if owner.is_custom_resource() => Owner::CustomResource,
+                _ => Owner::BuiltIn,
             }),
             phase: match status.phase.as_str() {
                 "Succeeded" => PodPhase::Succeeded,
@@ -130,6 +132,9 @@ impl From<Wire> for Pod {
             mirror: metadata.annotation("kubernetes.io/config.mirror").is_some(),
             has_empty_dir: spec.volumes.iter().flatten().any(|volume| volume.empty_dir.is_some()),
             image_pulled: container.is_some_and(|c| !c.image_id.is_empty()),
+            rejected: status.phase == "Failed"
+                && !status.reason.is_empty()
+                && (container.is_none() || status.message.starts_with("Pod was rejected")),
             exit_code: ended.map(|ended| ended.exit_code),
             trouble: trouble.map(|(reason, message)| Box::new((reason.clone(), message.clone()))),
             created: metadata.creation_timestamp.unwrap_or_default(),

@@ -29,7 +29,13 @@ lenient! {
         creation_timestamp: Option<Timestamp>,
         deletion_timestamp: Option<Timestamp>,
         owner_references: Option<Vec<OwnerReference>>,
+        managed_fields: Option<Vec<FieldManager>>,
     }
+    struct FieldManager { manager: String, fields_v1: ManagedFields }
+    struct ManagedFields { #[serde(rename = "f:spec")] spec: ManagedSpec, #[serde(rename = "f:metadata")] metadata: ManagedMetadata }
+    struct ManagedSpec { #[serde(rename = "f:unschedulable")] unschedulable: Option<IgnoredAny> }
+    struct ManagedMetadata { #[serde(rename = "f:annotations")] annotations: ManagedAnnotations }
+    struct ManagedAnnotations { #[serde(rename = "f:nodeturn/cordoned-by")] cordon_mark: Option<IgnoredAny> }
     struct OwnerReference { api_version: String, kind: String, name: String, controller: Option<bool> }
     struct Spec {
         unschedulable: bool,
@@ -76,6 +82,12 @@ lenient! {
 impl Status {
     pub(super) fn condition(&self, kind: &str, status: &str) -> Option<&Condition> {
         self.conditions.iter().flatten().find(|c| c.r#type == kind && c.status == status)
+    }
+}
+
+impl OwnerReference {
+    pub(super) fn is_custom_resource(&self) -> bool {
+        !["v1", "apps/v1", "batch/v1"].contains(&self.api_version.as_str())
     }
 }
 

@@ -198,3 +198,11 @@ impl Target {
 pub(super) fn expand_label(value: &str, tag: &str, hash: &str) -> String {
     value.replace("$(LATEST_VERSION)", tag).replace("$(LATEST_HASH)", hash)
 }
+
+impl PlanId {
+    /// From a cordon's mark, which is `namespace/name`.
+    pub fn from_mark(mark: &str) -> Option<Self> {
+        let (namespace, name) = mark.split_once('/')?;
+        Some(Self { namespace: namespace.into(), name: name.into() })
+    }
+}

@@ -23,6 +23,8 @@ pub enum Check {
     Admission,
     Controller,
     Window,
+    /// Not a check: a node that is deleted during its upgrade is skipped, and does not fail.
+    DeletedNode,
     /// What earlier runs and other plans have left, which is never more than a warning.
     #[value(skip)]
     Rollout,

@@ -5,7 +5,7 @@ use super::drains::{self, Drains};
 use super::{Check, Finding, Inquiry, Presence, Snapshot};
 use crate::objects::{Name, Node, Pod};
 use crate::plan::{Companion, CompanionKind, ObjectName, PlanId, Severity, Target};
-use crate::rollout::{Forecast, Limits, Reason, Rules, Scene, Scope, Stage, State, StoredState, World, forecast};
+use crate::rollout::{Duty, Forecast, Limits, Reason, Rules, Scene, Scope, Stage, State, StoredState, World, forecast};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -38,6 +38,8 @@ pub struct PlanPreview {
     pub settles_first: bool,
     /// Jobs of ours that are off the list, and go first.
     pub out_of_turn: Vec<Name>,
+    /// The nodes that an earlier run of this very rollout has left on the list, and whether each has failed.
+    pub listed: BTreeMap<Name, bool>,
 }
 
 /// Each as `namespace/name`.
@@ -74,9 +76,25 @@ impl Preview {
         self.findings.iter().any(Finding::is_error)
     }
 
+    /// What a refused run may still do for the nodes on its lists (G7).
+    pub fn duty_despite_refusal(&self) -> Option<Duty> {
+        let listed = || self.plans.iter().flat_map(|plan| &plan.listed);
+        let mut errors = self.findings.iter().filter(|finding| finding.is_error());
+        if listed().next().is_none() || errors.clone().any(|finding| finding.check == Check::Rbac) {
+            return None;
+        }
+        let is_about_others =
+            |finding: &Finding| !finding.nodes.is_empty() && !listed().any(|(node, _)| finding.nodes.contains(node));
+        if self.creations.is_empty() && errors.all(is_about_others) {
+            return Some(Duty::FinishListed);
+        }
+        listed().any(|(_, has_failed)| !has_failed).then_some(Duty::Settle)
+    }
+
     pub fn has_work(&self) -> bool {
         let has_work = |plan: &PlanPreview| {
             !plan.out_of_turn.is_empty()
+                || plan.listed.keys().any(|node| plan.forecast.prospects.iter().all(|p| p.node.name != *node))
                 || !plan.forecast.handed_back.is_empty()
                 || plan.forecast.prospects.iter().any(|p| p.reason <= Reason::AlreadyAtVersion)
         };
@@ -96,6 +114,7 @@ pub fn preview(inquiry: &Inquiry, snapshot: &Snapshot, states: &[StoredState], w
         let rules = rules_for(&target, &state, snapshot, wishes);
         let mut drains = target.plan.drain.as_ref().map(|drain| drains::survey(drain, snapshot)).unwrap_or_default();
         drains.scene.ready = snapshot.nodes.iter().filter(|node| node.ready).map(|node| node.name.clone()).collect();
+        drains.scene.is_unfinished = !state.finished && state.hash == target.hash;
         let settling =
             ordered.iter().skip(index + 1).flat_map(|later| unsettled(&later.plan.id, &states, &nodes)).collect();
         let settles_first = !unsettled(id, &states, &nodes).is_empty()
@@ -126,7 +145,13 @@ pub fn preview(inquiry: &Inquiry, snapshot: &Snapshot, states: &[StoredState], w
         jobs.retain(|job| !is_ours(job));
         states.retain(|stored| stored.plan != *id);
         nodes = std::mem::take(&mut forecast.afterwards);
+        let entries = state.applying.entries().iter().filter(|entry| entry.hash == target.hash);
+        let needs_a_job = |entry: &crate::rollout::Entry| {
+            let node = snapshot.nodes.iter().find(|node| node.name == entry.node);
+            entry.phase == Stage::Failed && !node.is_some_and(|node| rules.may_judge_again(entry, node))
+        };
         plans.push(PlanPreview {
+            listed: entries.map(|entry| (entry.node.clone(), needs_a_job(entry))).collect(),
             settles_first,
             has_seen_pods: snapshot.workloads.pods.is_ok(),
             pods: pod_fates(&drains, &forecast),

@@ -47,7 +47,8 @@ impl Closing<'_> {
 
     /// Why nodes are left, plan by plan.
     pub fn reasons(&self) -> Vec<String> {
-        self.ending.iter().flat_map(|ending| &ending.0).flat_map(reasons_of).collect()
+        let plans = self.ending.iter().flat_map(|ending| &ending.0);
+        plans.flat_map(|plan| [reasons_of(plan), plan.remarks.borrow().clone()].concat()).collect()
     }
 
     pub(super) fn text(&self, record: &Record) -> String {

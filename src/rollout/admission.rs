@@ -3,7 +3,7 @@
 use super::agenda::Subject;
 use super::fleet::Rank;
 use super::obstacles::{InFlight, Obstacle};
-use super::{Call, Event, Reply, Rollout, Rules, Stop};
+use super::{Call, Duty, Event, Reply, Rollout, Rules, Stop};
 use crate::drain::{Demand, Fate, fate};
 use crate::objects::{Name, Pod};
 use crate::text::{some_of, span};
@@ -70,12 +70,15 @@ impl Rollout {
     }
 
     pub(super) fn admit(&mut self) {
-        let has_candidates = self.fleet.queued() > 0 || self.admission.held.values().any(|retry| *retry);
+        let has_candidates = self.queued() > 0 || self.admission.held.values().any(|retry| *retry);
         let hindrance = match self.halt {
             _ if self.admission.stopped_by_failure => Err(Stop::Failure),
             Some(halt) => Err(Stop::Halted(halt)),
             None if self.rules.is_abort() => self.stray_work().ok_or(Stop::Exhausted),
-            None if !has_candidates => Err(Stop::Exhausted),
+            None if !has_candidates => match self.upgraded_but_down().next().filter(|_| self.in_flight() == 0) {
+                Some(node) => Ok(Obstacle::Passing(format!("{} is NotReady since its upgrade", node.name))),
+                None => Err(Stop::Exhausted),
+            },
             None if self.admission.cap == 0 => Err(Stop::Paused),
             None => Ok(self.closed_window().or_else(|| self.fill_slots()).unwrap_or(Obstacle::Busy)),
         };
@@ -95,6 +98,22 @@ impl Rollout {
                 self.ledger.swap();
             }
         }
+    }
+
+    fn queued(&self) -> usize {
+        if self.rules.duty == Duty::FinishListed { 0 } else { self.fleet.queued() }
+    }
+
+    /// Nodes that this rollout has labelled, and that are down now. It is not finished while there is one.
+    pub(super) fn upgraded_but_down(&self) -> impl Iterator<Item = &std::rc::Rc<crate::objects::Node>> {
+        self.fleet.went_down.iter().filter_map(|name| self.fleet.node(name)).filter(|node| {
+            self.rules.duty == Duty::RollOut
+                && self.fleet.standing(&node.name) == Some(super::Standing::Done)
+                && (self.fleet.is_unfinished || self.fleet.was_upgraded(node))
+                && !self.rules.scope.excludes(&node.name)
+                && !self.turns.contains_key(&node.name)
+                && self.neighbours.claim_on(node, &self.rules.id).is_none()
+        })
     }
 
     /// Nothing is in flight and nothing could start: wait, or give up.
@@ -141,7 +160,7 @@ impl Rollout {
     }
 
     /// Unlisted nodes that take a slot all the same (G1).
-    fn unlisted_occupants(&self) -> impl Iterator<Item = &Name> {
+    pub(super) fn unlisted_occupants(&self) -> impl Iterator<Item = &Name> {
         let unlisted = self.work.busy.union(&self.fleet.went_down).filter(|node| !self.ledger.list().contains(node));
         unlisted.filter(|node| self.fleet.node(node).is_some())
     }
@@ -174,11 +193,15 @@ impl Rollout {
         if self.headroom() > 0 {
             let mut in_flight = self.survey_flight();
             obstacle = self.retry_held(&mut in_flight);
-            let from_queue =
-                if self.free_slots() > 0 { self.take_from_queue(&mut in_flight) } else { Some(self.full_slots()) };
-            obstacle = from_queue.filter(|_| self.fleet.queued() > 0).or(obstacle);
+            if self.queued() > 0 {
+                let from_queue =
+                    if self.free_slots() > 0 { self.take_from_queue(&mut in_flight) } else { Some(self.full_slots()) };
+                obstacle = from_queue.filter(|_| self.fleet.queued() > 0).or(obstacle);
+            }
         }
-        self.pull_ahead();
+        if self.queued() > 0 {
+            self.pull_ahead();
+        }
         obstacle
     }
 

@@ -8,6 +8,8 @@ use std::time::Duration;
 /// In the order in which they are looked at: admission comes last, when all else is known.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
+    /// A listed node of which the watch and a reply disagree.
+    Refresh(Name),
     Probe(Name),
     Eviction {
         node: Name,

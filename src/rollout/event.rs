@@ -104,6 +104,15 @@ pub struct Tally {
     pub remaining: usize,
 }
 
+impl Tally {
+    /// A node that was counted as done, by this run or an earlier one, turns out not to be.
+    pub fn reopen(&mut self, by_this_run: bool) {
+        let counted = if by_this_run { &mut self.done } else { &mut self.skipped };
+        *counted = counted.saturating_sub(1);
+        self.remaining += 1;
+    }
+}
+
 impl std::iter::Sum for Tally {
     fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
         tallies.fold(Self::default(), |a, b| Self {
@@ -132,4 +141,13 @@ pub struct Outcome {
     pub stop: Stop,
     /// Nodes that were left out because they are down.
     pub down: Vec<Name>,
+    pub failed: Vec<Name>,
+    /// The nodes that count as done, and whether this run upgraded each.
+    pub done: std::collections::BTreeMap<Name, bool>,
+}
+
+impl Outcome {
+    pub fn before_start(stop: Stop) -> Self {
+        Self { stop, down: Vec::new(), failed: Vec::new(), done: Default::default() }
+    }
 }

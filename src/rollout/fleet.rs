@@ -58,8 +58,11 @@ pub struct Fleet {
     queue: BTreeSet<Rank>,
     /// Listed nodes, which stay out of the queue.
     taken: BTreeSet<Name>,
-    /// By UID.
-    verdicts: BTreeMap<Name, Verdict>,
+    /// By name, so that a node which registers again is not upgraded twice; each with its UID.
+    verdicts: BTreeMap<Name, (Name, Verdict)>,
+    /// Listed nodes that were deleted, and whose names are free for new nodes.
+    pub deleted: usize,
+    pub is_unfinished: bool,
     control_plane: BTreeSet<Name>,
     /// Selected nodes that went down during the run and have not come back.
     pub went_down: BTreeSet<Name>,
@@ -98,7 +101,8 @@ impl Fleet {
                 vec![node.name]
             }
             Change::Listed(nodes) => {
-                let present: BTreeSet<Name> = nodes.into_iter().map(|node| self.put(Rc::new(node), rules)).collect();
+                // Revisions go backwards when etcd is restored, so a full list is believed.
+                let present: BTreeSet<Name> = nodes.into_iter().map(|node| self.set(Rc::new(node), rules)).collect();
                 let gone: Vec<Name> = self.members.keys().filter(|name| !present.contains(*name)).cloned().collect();
                 gone.iter().for_each(|name| self.remove(name));
                 present.into_iter().chain(gone).collect()
@@ -107,16 +111,22 @@ impl Fleet {
     }
 
     pub fn put(&mut self, node: Rc<Node>, rules: &Rules) -> Name {
+        if self.knows_newer(&node) { node.name.clone() } else { self.set(node, rules) }
+    }
+
+    pub fn knows_newer(&self, node: &Node) -> bool {
+        self.node(&node.name).is_some_and(|known| node.is_older_than(known))
+    }
+
+    fn set(&mut self, node: Rc<Node>, rules: &Rules) -> Name {
         let name = node.name.clone();
-        if self.node(&name).is_some_and(|known| node.is_older_than(known)) {
-            return name;
-        }
         let was_up = self.node(&name).is_some_and(|known| known.uid == node.uid && known.ready)
             | self.ready_before.remove(&name);
         let was_down_already = self.went_down.contains(&name);
         self.remove(&name);
         let standing = rules.standing(&node);
-        if !node.ready && (was_up && standing.is_selected() || was_down_already) {
+        let was_upgraded = self.is_unfinished && standing == Standing::Done;
+        if !node.ready && (was_up && standing.is_selected() || was_down_already || was_upgraded) {
             self.went_down.insert(name.clone());
         }
         if node.is_control_plane() {
@@ -170,20 +180,28 @@ impl Fleet {
     }
 
     pub fn verdict(&self, node: &Node) -> Option<Verdict> {
-        self.verdicts.get(&node.uid).copied()
+        self.verdicts.get(&node.name).map(|(_, verdict)| *verdict)
+    }
+
+    pub fn was_upgraded(&self, node: &Node) -> bool {
+        self.verdicts.get(&node.name) == Some(&(node.uid.clone(), Verdict::Done))
+    }
+
+    pub fn failed(&self) -> impl Iterator<Item = &Name> {
+        self.verdicts.iter().filter(|(_, (_, verdict))| *verdict == Verdict::Failed).map(|(name, _)| name)
     }
 
     /// The first verdict stands.
-    pub fn settle(&mut self, uid: &Name, verdict: Verdict) {
-        self.verdicts.entry(uid.clone()).or_insert(verdict);
+    pub fn settle(&mut self, name: &Name, uid: &Name, verdict: Verdict) {
+        self.verdicts.entry(name.clone()).or_insert((uid.clone(), verdict));
     }
 
     pub fn tally(&self) -> Tally {
-        let with = |wanted| self.verdicts.values().filter(|verdict| **verdict == wanted).count();
+        let with = |wanted| self.verdicts.values().filter(|(_, verdict)| *verdict == wanted).count();
         let mut tally = Tally {
             done: with(Verdict::Done),
             failed: with(Verdict::Failed),
-            skipped: with(Verdict::Skipped),
+            skipped: with(Verdict::Skipped) + self.deleted,
             remaining: 0,
         };
         for (node, standing) in self.all().filter(|(node, _)| self.verdict(node).is_none()) {

@@ -17,6 +17,10 @@ pub struct Scene {
     pub daemon_sets: DaemonSets,
     /// Nodes that were up when the run began, which may be long before this plan does.
     pub ready: BTreeSet<Name>,
+    /// An earlier run began this rollout, and did not finish it.
+    pub is_unfinished: bool,
+    /// Nodes that have failed in this run already, while the plan was being settled.
+    pub failed: Vec<Name>,
 }
 
 /// The order is relied on: up to `Retry` a node needs a Job, up to `NotReady` it needs an upgrade,
@@ -191,7 +195,7 @@ impl Rollout {
                 turn.leads_to_upgrade() && (turn.entry.hash == self.rules.hash || turn.entry.phase < Stage::Upgrade);
             if let Some(node) = self.fleet.node(&name).filter(|_| earns_label) {
                 let node = self.upgraded(node);
-                self.fleet.settle(&node.uid, Verdict::Done);
+                self.fleet.settle(&node.name, &node.uid, Verdict::Done);
                 self.fleet.put(Rc::new(node), &self.rules);
                 self.admission.passed += 1;
             }

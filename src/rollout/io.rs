@@ -117,7 +117,10 @@ pub struct Ticket {
 pub enum Call {
     /// Answered with the node as it is afterwards, whether or not the patch applied.
     PatchNode(NodePatch),
-    CreateJob(JobOrder),
+    /// Each node's name, and the revision at which it is known.
+    ReadNodes(Vec<(Name, Name)>),
+    /// With the number of its retries. It gets one try, since the next must rest on a new judgement.
+    CreateJob(JobOrder, u16),
     CreateProbe(JobOrder),
     /// Read these Jobs and their pods afresh.
     Inspect(Vec<Name>),
@@ -150,7 +153,11 @@ pub enum Hook {
 #[derive(Debug)]
 pub enum Reply {
     Done,
-    Node(Name, Option<Box<Node>>),
+    Nodes {
+        found: Vec<Node>,
+        /// Each with the revision at which it was known.
+        gone: Vec<(Name, Name)>,
+    },
     Created {
         /// `None` if the Job has been deleted again already.
         uid: Option<Name>,
@@ -166,7 +173,7 @@ pub enum Reply {
     },
     /// The object has changed since it was read.
     Stale,
-    /// An eviction that may succeed later.
+    /// An eviction or a creation that may succeed later.
     NotNow {
         message: String,
         retry_after: Option<Duration>,

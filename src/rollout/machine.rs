@@ -19,6 +19,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
+const MOST_PATCHES: u32 = 20;
+
 pub struct Rollout {
     pub(super) rules: Rules,
     /// Unique to this run and plan; it goes into the names of Jobs and probes.
@@ -39,6 +41,12 @@ pub struct Rollout {
     pub(super) admission: Admission,
     pub(super) turns: BTreeMap<Name, Box<Turn>>,
     pub(super) probes: BTreeMap<Name, Probe>,
+    /// How often each node's probe has been given up, which goes into the next one's name.
+    pub(super) probe_rounds: BTreeMap<Name, u32>,
+    pub(super) pulls_ahead: bool,
+    /// Patches of each unlisted node, so that something which keeps undoing them cannot hold the run.
+    patches: BTreeMap<Name, u32>,
+    pub(super) failed_already: Vec<Name>,
     pub(super) sweeps: BTreeMap<Subject, Sweep>,
     pub(super) agenda: Agenda,
 
@@ -62,7 +70,12 @@ impl Rollout {
         unlisted.retain(|feed| !rules.stands_by() || matches!(feed, Feed::Jobs | Feed::OurPods));
         let mut fleet = Fleet::default();
         (fleet.drain_blocked, fleet.ready_before) = (scene.drain_blocked, scene.ready);
+        fleet.is_unfinished = scene.is_unfinished;
         Self {
+            probe_rounds: BTreeMap::new(),
+            pulls_ahead: true,
+            patches: BTreeMap::new(),
+            failed_already: scene.failed,
             run: format!("{}/{}", state.holder, state.serial),
             now: Now::default(),
             actions: unlisted.iter().cloned().map(Action::Watch).collect(),
@@ -119,6 +132,7 @@ impl Rollout {
             && let Some((subject, reply)) = self.agenda.next(now.active)
         {
             match subject {
+                Subject::Refresh(node) => self.touch_node(&node),
                 Subject::Probe(node) => self.tend_probe(&node, reply),
                 Subject::Eviction { node, pod_uid } => self.note_eviction(&node, &pod_uid, reply),
                 Subject::Turn(node) => self.advance(&node, reply),
@@ -142,7 +156,7 @@ impl Rollout {
     /// `Some` once there is nothing more to do.
     pub fn outcome(&self) -> Option<Outcome> {
         if !self.started {
-            return self.halt.map(|halt| Outcome { stop: Stop::Halted(halt), down: Vec::new() });
+            return self.halt.map(|halt| Outcome::before_start(Stop::Halted(halt)));
         }
         let is_quiet = self.agenda.is_quiet() && self.ledger.has_passed(self.ledger.latest());
         let stop = self.admission.stop.clone().filter(|_| is_quiet)?;
@@ -151,12 +165,26 @@ impl Rollout {
                 && self.fleet.verdict(node).is_none()
                 && !self.turns.contains_key(&node.name)
         });
-        Some(Outcome { stop, down: left_out.map(|(node, _)| node.name.clone()).collect() })
+        let done = self.fleet.all().filter_map(|(node, standing)| {
+            let is_upgraded = self.fleet.verdict(node) == Some(Verdict::Done);
+            let is_down = self.fleet.went_down.contains(&node.name)
+                && self.upgraded_but_down().any(|down| down.name == node.name);
+            let is_done = is_upgraded || standing == Standing::Done && !self.turns.contains_key(&node.name);
+            (is_done && !is_down).then(|| (node.name.clone(), is_upgraded))
+        });
+        Some(Outcome {
+            stop,
+            down: left_out.map(|(node, _)| node.name.clone()).collect(),
+            failed: self.fleet.failed().cloned().collect(),
+            done: done.collect(),
+        })
     }
 
     /// `None` until the nodes are known.
     pub fn tally(&self) -> Option<Tally> {
-        self.started.then(|| self.fleet.tally())
+        let mut tally = self.started.then(|| self.fleet.tally())?;
+        self.upgraded_but_down().for_each(|node| tally.reopen(self.fleet.was_upgraded(node)));
+        Some(tally)
     }
 
     pub(super) fn start(&mut self) {
@@ -165,7 +193,7 @@ impl Rollout {
         self.admission.set_limits(&self.rules, selected.count());
         let announced_from = self.events.len();
         self.resume_turns();
-        if !self.rules.is_abort() && self.rules.duty == Duty::RollOut {
+        if !self.rules.is_abort() && self.rules.duty != Duty::Settle {
             let started = Event::PlanStarted {
                 version: self.rules.version.clone(),
                 hash: self.rules.hash.clone(),
@@ -183,11 +211,19 @@ impl Rollout {
 
     /// A reply shows the node sooner than the watch does.
     fn learn_from(&mut self, reply: Reply) -> Reply {
-        let Reply::Node(name, node) = reply else { return reply };
-        match node {
-            Some(node) if self.fleet.node(&name).is_some() => drop(self.fleet.put(Rc::from(node), &self.rules)),
-            Some(_) => {}
-            None => self.fleet.remove(&name),
+        let Reply::Nodes { found, gone } = reply else { return reply };
+        for node in found {
+            if self.fleet.node(&node.name).is_some() {
+                let name = self.fleet.put(Rc::new(node), &self.rules);
+                self.touch_node(&name);
+            }
+        }
+        for (name, revision) in gone {
+            // The watch may have shown a new node of that name since.
+            if self.fleet.node(&name).is_some_and(|known| known.revision == revision) {
+                self.fleet.remove(&name);
+                self.touch_node(&name);
+            }
         }
         Reply::Done
     }
@@ -196,9 +232,18 @@ impl Rollout {
         match observation {
             Observation::Node(change) => {
                 self.note_listing(Feed::Nodes, &change);
+                // A list may also be just older than the reply to our last patch. A fresh read tells which.
+                if let Change::Listed(nodes) = &change {
+                    for node in nodes {
+                        if self.turns.contains_key(&node.name) && self.fleet.knows_newer(node) {
+                            let known = vec![(node.name.clone(), node.revision.clone())];
+                            self.ask(Subject::Refresh(node.name.clone()), Call::ReadNodes(known));
+                        }
+                    }
+                }
                 for name in self.fleet.observe(change, &self.rules) {
                     self.touch_node(&name);
-                    if self.fleet.standing(&name) == Some(Standing::AtVersion) {
+                    if self.fleet.node(&name).is_some_and(|node| self.patch_without_turn(node).is_some()) {
                         self.agenda.touch(Subject::Label(name));
                     }
                 }
@@ -224,6 +269,14 @@ impl Rollout {
             }
             Observation::OtherState(change) => {
                 self.note_listing(Feed::OtherStates, &change);
+                let is_pruned = match &change {
+                    Change::Listed(all) => !all.iter().any(|stored| stored.plan == self.rules.id),
+                    Change::Applied(_) => false,
+                    Change::Deleted(stored) => stored.plan == self.rules.id,
+                };
+                if is_pruned {
+                    self.ledger.swap();
+                }
                 self.neighbours.observe_state(change, &self.rules.id);
             }
             Observation::PodOn(node, change) => self.observe_residents(&node, change),
@@ -331,25 +384,49 @@ impl Rollout {
         self.turns.keys().for_each(|node| self.agenda.touch(Subject::Turn(node.clone())));
     }
 
-    /// A node that is at the version needs no turn, only the label.
+    /// A node that is at the version only needs the label. A restore of etcd may undo a label or an uncordon.
+    fn patch_without_turn(&self, node: &crate::objects::Node) -> Option<crate::objects::NodePatch> {
+        if self.turns.contains_key(&node.name) {
+            return None;
+        }
+        let needs_label = match (self.fleet.standing(&node.name), self.fleet.verdict(node)) {
+            (Some(Standing::AtVersion), None) => self.rules.duty == Duty::RollOut && self.halt.is_none(),
+            (Some(Standing::AtVersion | Standing::Pending), _) => {
+                self.fleet.was_upgraded(node) && self.rules.has_version(node)
+            }
+            _ => false,
+        };
+        let uncordon = super::uncordon(node, &self.rules.id, true).filter(|_| !self.work.busy.contains(&node.name));
+        uncordon.or_else(|| needs_label.then(|| super::turn::done_patch(node, &self.rules, None)))
+    }
+
     fn label_without_turn(&mut self, name: &Name, reply: Option<Reply>) {
         let subject = Subject::Label(name.clone());
         let Some(node) = self.fleet.node(name).cloned() else { return };
-        if self.agenda.is_asking(&subject) || self.turns.contains_key(name) || self.fleet.verdict(&node).is_some() {
+        if self.agenda.is_asking(&subject) || self.turns.contains_key(name) {
             return;
         }
-        match (self.fleet.standing(name), reply) {
+        match (self.patch_without_turn(&node), reply) {
             (_, Some(Reply::Failed { message, .. })) => {
-                self.events.push(Event::Notice { message: format!("{name} could not be labelled as done: {message}") });
+                self.events.push(Event::Notice { message: format!("{name} could not be patched: {message}") });
             }
-            (Some(Standing::Done), Some(_)) => {
-                self.fleet.settle(&node.uid, Verdict::Skipped);
+            (None, Some(_))
+                if self.fleet.standing(name) == Some(Standing::Done) && self.fleet.verdict(&node).is_none() =>
+            {
+                self.fleet.settle(name, &node.uid, Verdict::Skipped);
                 self.events.push(Event::NodeSkipped { node: name.clone(), reason: "already-at-version" });
             }
-            (Some(Standing::AtVersion), _) if self.admission.cap > 0 && self.halt.is_none() => {
-                self.ask(subject, Call::PatchNode(super::turn::done_patch(&node, &self.rules, None)));
+            (Some(patch), _) if self.admission.cap > 0 => {
+                // The cordon may be that of a run which has taken over.
+                if patch.labels.is_empty() && !self.has_fresh_swap(&subject) {
+                    return;
+                }
+                self.sweeps.remove(&subject);
+                if *self.patches.entry(name.clone()).and_modify(|sent| *sent += 1).or_default() < MOST_PATCHES {
+                    self.ask(subject, Call::PatchNode(patch));
+                }
             }
-            _ => {}
+            _ => drop(self.sweeps.remove(&subject)),
         }
     }
 }

@@ -10,6 +10,7 @@
 
 mod admission;
 mod agenda;
+mod audit;
 mod event;
 mod fleet;
 mod forecast;
@@ -28,10 +29,12 @@ mod tests;
 mod turn;
 mod work;
 
+pub use audit::{audit, left_by_others};
 pub use event::{Event, Outcome, Stop, Tally};
 pub use forecast::{Forecast, Prospect, Reason, Scene, World, forecast};
 pub use io::{Action, Call, Change, Chore, Feed, Halt, Hook, Input, NodeLease, Now, Observation, Reply, Ticket};
 pub use machine::Rollout;
-pub use quorum::quorum_fault;
+pub use quorum::{Server, quorum_fault};
 pub use rules::{Duty, Limits, MOST_LISTED, Rules, Scope, Standing, Waivers};
-pub use state::{Failure, Rerun, Stage, State, StateFault, StoredState};
+pub use state::{Entry, Failure, Rerun, Stage, State, StateFault, StoredState};
+pub use turn::uncordon;

@@ -37,6 +37,10 @@ impl Neighbours {
         self.lists.extend(others.filter_map(|stored| Some((stored.plan, stored.state.ok()?))));
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = &super::Entry> {
+        self.lists.values().flat_map(|state| state.applying.entries())
+    }
+
     pub fn forget_jobs(&mut self) {
         self.jobs.clear();
     }

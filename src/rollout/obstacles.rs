@@ -1,6 +1,6 @@
 //! Why a node may not start now, although a slot is free.
 
-use super::{Rollout, Rules, Stage, quorum_fault};
+use super::{Rollout, Rules, Server, Stage, quorum_fault};
 use crate::drain::Demand;
 use crate::objects::{Name, Node};
 use crate::plan::KubeVersion;
@@ -96,29 +96,48 @@ impl Rollout {
     }
 
     pub(super) fn quorum_fault(&self, node: &Node) -> Option<String> {
-        let is_newcomer = !self.ledger.list().contains(&node.name);
-        quorum_fault(node, self.fleet.control_plane(), |other| self.is_out(other, is_newcomer))
+        let entry = self.ledger.list().get(&node.name);
+        if !node.is_control_plane() && entry.is_none_or(|entry| entry.roles.is_worker()) {
+            return None;
+        }
+        let server = |(name, roles): (Name, _)| Server { is_out: self.is_out(&name, entry.is_none()), name, roles };
+        quorum_fault(&node.name, &self.servers().into_iter().map(server).collect::<Vec<_>>())
+    }
+
+    /// The control plane, with the listed servers whose Node object or role label is gone.
+    pub(super) fn servers(&self) -> std::collections::BTreeMap<Name, crate::objects::Roles> {
+        let listed = self.ledger.list().entries().iter().chain(self.neighbours.entries());
+        let listed = listed.filter(|entry| !entry.roles.is_worker()).map(|entry| (entry.node.clone(), entry.roles));
+        listed.chain(self.fleet.control_plane().map(|node| (node.name.clone(), node.roles()))).collect()
     }
 
     /// `--allow quorum` overlooks nodes that are out already, but never those that we have in flight.
-    fn is_out(&self, node: &Node, for_newcomer: bool) -> bool {
-        let listed = self.ledger.list().contains(&node.name);
-        let is_held = self.admission.held.get(&node.name);
-        let out_already = !node.ready
+    fn is_out(&self, name: &Name, for_newcomer: bool) -> bool {
+        let listed = self.ledger.list().contains(name);
+        let is_held = self.admission.held.get(name);
+        let out_already = self.fleet.node(name).is_none_or(|node| !node.ready || self.neighbours.claim_on(node, &self.rules.id).is_some())
             // Among listed nodes, one that waits for its retry is up, or two would wait for each other.
             || listed && (for_newcomer || is_held != Some(&true))
-            || self.work.busy.contains(&node.name)
-            || self.neighbours.claim_on(node, &self.rules.id).is_some();
+            || self.work.busy.contains(name);
         listed && is_held.is_none() || out_already && !self.rules.limits.waivers.quorum
     }
 
     /// A kubelet must never be newer than an API server.
-    fn servers_first(&self, node: &Node) -> Option<Obstacle> {
+    pub(super) fn servers_first(&self, node: &Node) -> Option<Obstacle> {
         let version = self.rules.servers_version.as_ref().filter(|_| !node.is_control_plane())?;
-        let in_flight =
-            |server: &Node| self.turns.contains_key(&server.name) && !self.admission.held.contains_key(&server.name);
-        if self.fleet.control_plane().any(in_flight) {
+        let servers = self.servers();
+        if servers.contains_key(&node.name) {
+            return None;
+        }
+        if servers.keys().any(|server| self.turns.contains_key(server) && !self.admission.held.contains_key(server)) {
             return Some(Obstacle::Passing("workers do not start before the control plane is through".into()));
+        }
+        if let Some(lost) =
+            servers.keys().find(|name| self.fleet.node(name).is_none() && !self.rules.limits.waivers.order)
+        {
+            return Some(Obstacle::Lasting(format!(
+                "{lost} was deleted, and workers must not overtake the control plane"
+            )));
         }
         let is_behind = |server: &&Node| version.kubelet_is(&server.kubelet_version) == Some(Ordering::Less);
         let server = self.fleet.control_plane().find(is_behind).filter(|_| !self.rules.limits.waivers.order)?;
@@ -129,7 +148,7 @@ impl Rollout {
     }
 
     /// Preflight has seen to the nodes that were there; this is for those that come later.
-    fn version_fault(&self, node: &Node) -> Option<String> {
+    pub(super) fn version_fault(&self, node: &Node) -> Option<String> {
         let waivers = self.rules.limits.waivers;
         let (target, current) = (self.rules.kubelet_version.as_ref()?, KubeVersion::parse(&node.kubelet_version)?);
         let what = if current.compare(target) == Ordering::Greater && !waivers.downgrade {

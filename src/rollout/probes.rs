@@ -13,8 +13,21 @@ const MOST_AHEAD: usize = 20;
 /// A probe that the watch does not show for this long is created again; if it exists, no harm is done.
 const UNSEEN: Duration = Duration::from_secs(10);
 
+const PROBE_AGAIN: Duration = Duration::from_secs(2);
+/// A kubelet gives these reasons only once it has the image.
+const AFTER_THE_PULL: [&str; 5] =
+    ["StartError", "ContainerCannotRun", "RunContainerError", "CreateContainerError", "CreateContainerConfigError"];
+
 pub enum Probe {
-    Underway { created: Option<Duration>, abandoned: bool },
+    Underway {
+        created: Option<Duration>,
+        abandoned: bool,
+    },
+    /// It was refused or turned away, which says nothing of the image.
+    Refused {
+        why: String,
+        again_at: Duration,
+    },
     Read(Result<(), String>),
 }
 
@@ -50,17 +63,32 @@ impl Rollout {
         self.rules.cordon && (pulls_anyway || !node.has_image(image))
     }
 
+    fn probe_round(&self, node: &str) -> u32 {
+        self.probe_rounds.get(node).copied().unwrap_or(0)
+    }
+
+    fn probe_name_in(&self, node: &str, round: u32) -> Name {
+        probe_name(&self.rules.id.name, node, &format!("{} {round}", self.run)).into()
+    }
+
     fn probe_name(&self, node: &str) -> Name {
-        probe_name(&self.rules.id.name, node, &self.run).into()
+        self.probe_name_in(node, self.probe_round(node))
+    }
+
+    /// What a probe found ahead of the node's turn may have been mended since.
+    pub(super) fn forget_failed_probe(&mut self, node: &Name) {
+        if matches!(self.probes.get(node), Some(Probe::Read(Err(_)) | Probe::Refused { .. })) {
+            self.probes.remove(node);
+        }
     }
 
     pub(super) fn is_own_probe(&self, pod: &Pod) -> bool {
-        self.probe_name(&pod.node) == pod.name
+        (0..=self.probe_round(&pod.node)).rev().any(|round| self.probe_name_in(&pod.node, round) == pod.name)
     }
 
     pub(super) fn pull_ahead(&mut self) {
         // With nothing in flight, the next node is either starting or cannot start at all.
-        if self.rules.cordon && self.in_flight() > 0 {
+        if self.rules.cordon && self.pulls_ahead && self.in_flight() > 0 {
             let next = self.fleet.queue(None).take(self.admission.cap.min(MOST_AHEAD));
             for node in next.filter_map(|rank| self.fleet.node(&rank.name.0)).cloned().collect::<Vec<_>>() {
                 self.pull(&node);
@@ -74,6 +102,16 @@ impl Rollout {
         match self.probes.get_mut(&node.name) {
             Some(Probe::Read(Ok(()))) => Pull::Done,
             Some(Probe::Read(Err(cause))) => Pull::Failed(cause.clone()),
+            Some(Probe::Refused { why, again_at }) => {
+                let (why, again_at) = (why.clone(), *again_at);
+                if self.now.active < again_at {
+                    self.agenda.wake_at(Subject::Turn(node.name.clone()), again_at);
+                } else {
+                    self.probes.remove(&node.name);
+                    self.pull(node);
+                }
+                Pull::Waiting(Some(why))
+            }
             Some(Probe::Underway { abandoned, .. }) => {
                 *abandoned = false;
                 let pod = self.work.pods.get(&self.probe_name(&node.name));
@@ -116,9 +154,19 @@ impl Rollout {
             return self.actions.push(Action::Chore(Chore::DeleteProbe(pod_name)));
         };
         let created = if reply.is_some() { Some(self.now.active) } else { created };
+        let refused = |why| Some(Probe::Refused { why, again_at: self.now.active + PROBE_AGAIN });
         let result = match (reply, self.work.pods.get(&pod_name), created) {
-            (Some(Reply::Failed { message, .. }), ..) => Some(Err(format!("its pull probe was refused: {message}"))),
-            (_, Some(pod), _) => read_probe(&self.rules.image, pod),
+            (Some(Reply::Failed { message, .. }), ..) => {
+                Some(Probe::Read(Err(format!("its pull probe was refused: {message}"))))
+            }
+            (Some(Reply::NotNow { message, .. }), ..) => refused(format!("its pull probe is refused: {message}")),
+            (_, Some(pod), _) => match read_probe(&self.rules.image, pod) {
+                Some(result) => Some(Probe::Read(result)),
+                None if pod.has_ended() => {
+                    refused(format!("its pull probe did not run: {}", pod.trouble_text().unwrap_or_default()))
+                }
+                None => None,
+            },
             (_, None, Some(at)) if self.now.active < at + UNSEEN => {
                 self.agenda.wake_at(subject, at + UNSEEN);
                 None
@@ -132,15 +180,24 @@ impl Rollout {
         if result.is_some() {
             self.actions.push(Action::Chore(Chore::DeleteProbe(pod_name)));
         }
-        self.probes.insert(name.clone(), result.map_or(Probe::Underway { created, abandoned }, Probe::Read));
+        if matches!(result, Some(Probe::Refused { .. } | Probe::Read(Err(_)))) {
+            // A quota may have no room for probes beside the Jobs, and they are the ones that can do without.
+            self.pulls_ahead = false;
+            *self.probe_rounds.entry(name.clone()).or_default() += 1;
+        }
+        self.probes.insert(name.clone(), result.unwrap_or(Probe::Underway { created, abandoned }));
         self.agenda.touch(Subject::Turn(name.clone()));
     }
 }
 
-/// Any trouble but a failed pull comes after the pull, or (a full node) says nothing against the image.
+/// `None` while there is no evidence either way.
 fn read_probe(image: &str, pod: &Pod) -> Option<Result<(), String>> {
     if pod.pull_fault().is_some() {
         return pull_failure(image, pod).map(Err);
     }
-    (pod.image_pulled || pod.phase != PodPhase::Pending || pod.trouble.is_some()).then_some(Ok(()))
+    let reason = pod.trouble.as_deref().map_or("", |(reason, _)| reason);
+    // A full node takes no probe until its drain has made room, so it goes without the proof.
+    let is_full = pod.rejected && reason.starts_with("OutOf");
+    (pod.image_pulled || pod.phase == PodPhase::Running || AFTER_THE_PULL.contains(&reason) || is_full)
+        .then_some(Ok(()))
 }

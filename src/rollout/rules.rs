@@ -1,5 +1,6 @@
 //! What a rollout goes by: the plan's part in it, and the flags'.
 
+use super::state::{Deleted, Entry, Stage};
 use crate::objects::{Job, Node, Selector, keys, names};
 use crate::plan::{Drain, Expect, KubeVersion, PlanId, Settings, Share, Target, Window};
 use std::cmp::Ordering;
@@ -14,6 +15,7 @@ pub struct Limits {
     pub grace: Duration,
     pub settle: Duration,
     pub node_timeout: Duration,
+    pub job_retries: u16,
     pub wait_for_window: bool,
     pub before_node_hook: bool,
     pub check_hook: bool,
@@ -33,6 +35,7 @@ pub struct Waivers {
     pub order: bool,
     pub downgrade: bool,
     pub skip_minor: bool,
+    pub deleted_node: bool,
 }
 
 /// `--only` and `--skip`.
@@ -90,6 +93,8 @@ pub enum Duty {
     RollOut,
     /// An earlier plan comes first: finish the upgrades that a dead run began, and start nothing.
     Settle,
+    /// Preflight refuses other nodes: see the listed ones through, retries included.
+    FinishListed,
     /// Another plan is running: only sweep, and never end.
     StandBy,
 }
@@ -154,6 +159,42 @@ impl Rules {
 
     pub fn selects(&self, node: &Node) -> bool {
         self.matches(node) && node.labels.get(&self.done_key) != Some(keys::DISABLED)
+    }
+
+    /// Whether a listed node is still this plan's to upgrade.
+    pub fn keeps(&self, entry: &Entry, node: &Node) -> bool {
+        self.selects(node)
+            || entry.deleted == Some(Deleted::Returned) && node.labels.get(&self.done_key) != Some(keys::DISABLED)
+    }
+
+    /// What speaks against a node whose Job has succeeded, as far as its Node object tells.
+    pub fn flaw(&self, entry: &Entry, node: &Node) -> Option<String> {
+        let is_new = |condition: &&String| entry.conditions.as_ref().is_some_and(|before| !before.contains(condition));
+        if !node.ready {
+            Some("the node is NotReady".into())
+        } else if self.expects_reboot() && node.boot_id == entry.boot_id {
+            Some("the node has not rebooted".into())
+        } else if entry.hash == self.hash && !self.has_version(node) {
+            Some(format!("the kubelet is at {}, not {}", node.kubelet_version, self.version))
+        } else {
+            node.bad_conditions.iter().find(is_new).map(|condition| format!("the node has the condition {condition}"))
+        }
+    }
+
+    pub fn has_version(&self, node: &Node) -> bool {
+        self.kubelet_version
+            .as_ref()
+            .is_none_or(|wanted| wanted.kubelet_is(&node.kubelet_version) == Some(Ordering::Equal))
+    }
+
+    /// A failed node whose Job did succeed may be good by now, and need no second drain or Job.
+    pub fn may_judge_again(&self, entry: &Entry, node: &Node) -> bool {
+        entry.phase == Stage::Failed
+            && entry.job_has_succeeded()
+            && (&entry.hash, &entry.recipe) == (&self.hash, &self.recipe)
+            && (self.rerun.is_none() || self.rerun == entry.rerun)
+            && !self.scope.excludes(&node.name)
+            && self.flaw(entry, node).is_none()
     }
 
     fn matches(&self, node: &Node) -> bool {

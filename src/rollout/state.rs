@@ -1,6 +1,6 @@
 //! What a rollout keeps in the cluster. `docs/state.md` describes the format.
 
-use crate::objects::{Name, Wire, keys};
+use crate::objects::{Name, Roles, Wire, keys};
 use crate::plan::PlanId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -66,6 +66,38 @@ pub struct Entry {
     /// It stays through a retry, since the node is no longer one that may simply be handed back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
+    /// So that a server counts for the quorum while its Node object is gone.
+    #[serde(default, skip_serializing_if = "Roles::is_worker")]
+    pub roles: Roles,
+    /// The bad conditions that the node had before its first attempt. `None` if nobody noted them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conditions: Option<Vec<String>>,
+    /// This attempt's upgrade Job is known to have succeeded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub succeeded: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deleted: Option<Deleted>,
+}
+
+/// What came of a node whose Node object was deleted during its upgrade.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Deleted {
+    /// It registered again, perhaps without the labels that the plan selects.
+    Returned,
+    Lost,
+}
+
+impl Entry {
+    pub fn is_lost(&self) -> bool {
+        self.deleted == Some(Deleted::Lost)
+    }
+
+    pub fn job_has_succeeded(&self) -> bool {
+        // Where `succeeded` was not written, only a first attempt's failure is sure to be about its own Job.
+        let failed_after_job = self.failure.as_ref().is_some_and(|f| matches!(f.phase, Stage::Verify | Stage::Soak));
+        self.succeeded || matches!(self.phase, Stage::Verify | Stage::Soak) || self.attempt == 1 && failed_after_job
+    }
 }
 
 /// The phases of a turn as users see them, in order.

@@ -130,7 +130,7 @@ impl Rollout {
     }
 
     /// Asks for a swap if there is none yet, and is true once it has succeeded.
-    fn has_fresh_swap(&mut self, subject: &Subject) -> bool {
+    pub(super) fn has_fresh_swap(&mut self, subject: &Subject) -> bool {
         match self.sweeps.get(subject) {
             Some(Sweep::Fencing(fence)) if self.ledger.has_passed(*fence) => return true,
             Some(Sweep::Fencing(_)) => self.agenda.wake_after_store(subject.clone()),

@@ -96,7 +96,7 @@ impl Rig {
 
     fn reply(&mut self, call: Call) -> Reply {
         match call {
-            Call::CreateJob(order) => {
+            Call::CreateJob(order, _) => {
                 assert!(self.lists.last().unwrap().contains(&order.node), "a Job before its node is stored");
                 self.started.push(order.node.clone());
                 let (namespace, controller, plan) = ("system-upgrade".into(), "nodeturn".into(), "os".into());
@@ -114,7 +114,7 @@ impl Rig {
             Call::PatchNode(patch) => {
                 let node = self.nodes.iter_mut().find(|node| node.name == patch.node).unwrap();
                 node.apply(&patch);
-                Reply::Node(patch.node, Some(Box::new(node.clone())))
+                Reply::Nodes { found: vec![node.clone()], gone: Vec::new() }
             }
             Call::Evict { .. } => Reply::NotNow { message: "its disruption budget".into(), retry_after: None },
             _ => Reply::Work { jobs: Vec::new(), pods: Vec::new() },

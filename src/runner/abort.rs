@@ -6,11 +6,11 @@ use super::execute::Executor;
 use super::lock::{Claim, WRITE_WINDOW};
 use super::store::Store;
 use super::{Hooks, RunError, Session};
-use crate::cluster::{Cause, Cluster, Found};
+use crate::cluster::{Cause, Cluster, Found, PodQuery, briefly};
 use crate::job::JobOptions;
-use crate::objects::{Job, Name};
+use crate::objects::{Job, Name, Pod, keys};
 use crate::plan::PlanId;
-use crate::rollout::{Event, Rollout, Rules, Scene, Stop};
+use crate::rollout::{Event, Rollout, Rules, Scene, Stop, uncordon};
 use futures::FutureExt;
 use std::cell::Cell;
 use std::time::Duration;
@@ -54,7 +54,45 @@ pub async fn abort<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<Vec<
         }
         Ok(left)
     };
-    session.with_lock([run.plan.namespace.as_str()].into(), claim, work).await
+    match session.with_lock([run.plan.namespace.as_str()].into(), claim, work).await {
+        Err(RunError::Api { error, .. })
+            if error.cause == Cause::NotFound || error.message.contains("is being terminated") =>
+        {
+            session.unless_halted(lift_cordons(session, run)).await
+        }
+        result => result,
+    }
+}
+
+/// The namespace is deleted, so nobody can hold its lock or start a Job there. Only the nodes' marks are left.
+async fn lift_cordons<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<Vec<String>, RunError> {
+    let (cluster, plan) = (&session.cluster, &run.plan);
+    let failed = || RunError::while_trying(format!("lift the cordons of plan {plan}"));
+    let give_up = tokio::time::Instant::now() + run.node_timeout;
+    loop {
+        let mut left = Vec::new();
+        let jobs_pod = |pod: &Pod| *pod.namespace == plan.namespace && pod.labels.get(keys::PLAN) == Some(&plan.name);
+        for node in briefly(async || cluster.nodes().await).await.map_err(failed())? {
+            let Some(patch) = uncordon(&node, plan, true) else { continue };
+            let pods = match briefly(async || cluster.pods(PodQuery::OnNode(&node.name)).await).await {
+                Err(error) if error.cause == Cause::Forbidden => Vec::new(),
+                pods => pods.map_err(failed())?,
+            };
+            if let Some(pod) = pods.iter().find(|pod| jobs_pod(pod) && !pod.has_ended()) {
+                left.push(format!("{} stays cordoned while pod {} is stopping", node.name, pod.name));
+                continue;
+            }
+            match briefly(async || cluster.patch_node(&patch).await.found()).await {
+                Ok(_) => session.sink.emit(Some(&plan.name), Event::NodeHandedBack { node: node.name }),
+                Err(error) if error.cause == Cause::Conflict => left.push(format!("{} keeps changing", node.name)),
+                Err(error) => return Err(failed()(error)),
+            }
+        }
+        if left.is_empty() || tokio::time::Instant::now() >= give_up {
+            return Ok(left);
+        }
+        sleep(Duration::from_secs(1)).await;
+    }
 }
 
 async fn delete_finished_jobs<C: Cluster>(session: &Session<C>, plan: &PlanId, held: &[&Name]) -> Result<(), RunError> {

@@ -10,7 +10,9 @@ use crate::job::JobOptions;
 use crate::objects::{Name, names};
 use crate::plan::{Companion, CompanionKind, PlanId, Release};
 use crate::preflight::{Creation, PlanPreview, Preview};
-use crate::rollout::{Change, Event, Feed, Observation, Outcome, Rerun, State, Stop, Tally};
+use crate::rollout::{
+    Change, Duty, Event, Feed, Observation, Outcome, Rerun, State, Stop, Tally, audit, left_by_others,
+};
 use futures::StreamExt;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -25,6 +27,8 @@ pub struct Apply<'a> {
     pub options: JobOptions,
     pub hooks: Hooks,
     pub lock_timeout: Duration,
+    /// Less than a rollout if preflight has refused that.
+    pub duty: Duty,
 }
 
 /// How far the run has come. It is kept current, since a second signal may drop the run at any point.
@@ -35,6 +39,8 @@ pub struct PlanEnding {
     pub tally: Cell<Tally>,
     /// `None` for a plan that did not start, or did not end.
     pub outcome: RefCell<Option<Outcome>>,
+    /// What the closing look at the cluster has found.
+    pub remarks: RefCell<Vec<String>>,
 }
 
 impl PlanEnding {
@@ -51,6 +57,7 @@ impl Ending {
             plan: plan.target.plan.id.clone(),
             tally: Cell::new(plan.forecast.untouched()),
             outcome: RefCell::new(None),
+            remarks: RefCell::default(),
         };
         Self(preview.plans.iter().map(untouched).collect())
     }
@@ -61,6 +68,9 @@ impl Ending {
 }
 
 pub async fn apply<C: Cluster>(session: &Session<C>, run: &Apply<'_>, ending: &Ending) -> Result<(), RunError> {
+    if run.duty != Duty::RollOut {
+        return finish_listed(session, run, ending).await;
+    }
     session.unless_halted(create_namespaces(session, run.preview)).await?;
     let namespaces = run.preview.plans.iter().map(|plan| plan.target.plan.id.namespace.as_str()).collect();
     session
@@ -68,6 +78,9 @@ pub async fn apply<C: Cluster>(session: &Session<C>, run: &Apply<'_>, ending: &E
             let was_finished = Cell::new(true);
             let stores = session.unless_halted(set_up(session, run.preview, &was_finished)).await?;
             Sequence { session, run, stores: &stores }.roll_out(ending).await?;
+            if *session.halt.borrow() != Some(crate::rollout::Halt::Interrupt) {
+                look_again(session, run, &stores, ending).await?;
+            }
             let Tally { done, failed, .. } = ending.tally();
             let is_complete = ending.0.iter().all(PlanEnding::is_complete);
             // A run that came to nothing must not hold its channel's answer for the next one.
@@ -87,6 +100,45 @@ pub async fn apply<C: Cluster>(session: &Session<C>, run: &Apply<'_>, ending: &E
             if is_halted { timeout(CLOSING_LIMIT, close).await.unwrap_or(Ok(())) } else { close.await }
         })
         .await
+}
+
+/// The run is refused, so it creates nothing and leaves alone each plan that has no node on its list.
+async fn finish_listed<C: Cluster>(session: &Session<C>, run: &Apply<'_>, ending: &Ending) -> Result<(), RunError> {
+    let plans = || run.preview.plans.iter().zip(&ending.0).filter(|(plan, _)| !plan.listed.is_empty());
+    let namespaces = plans().map(|(plan, _)| plan.target.plan.id.namespace.as_str()).collect();
+    let work = async |_| {
+        for (plan, ending) in plans() {
+            let store = session.unless_halted(Store::claim(session, &plan.rules.id, |_| {})).await?;
+            let outcome = Sequence { session, run, stores: &[] }.lead(plan, &store, run.duty, ending).await?;
+            ending.outcome.replace(Some(outcome));
+        }
+        Ok(())
+    };
+    session.with_lock(namespaces, Claim::Wait(run.lock_timeout), work).await
+}
+
+/// No cache has the last word on whether a run has succeeded (G9).
+async fn look_again<C: Cluster>(
+    session: &Session<C>,
+    run: &Apply<'_>,
+    stores: &[Store<'_, C>],
+    ending: &Ending,
+) -> Result<(), RunError> {
+    let nodes = session.read(async || session.cluster.nodes().await).await;
+    let nodes = nodes.map_err(RunError::while_trying("list the nodes at the end of the run"))?;
+    for ((plan, store), ending) in run.preview.plans.iter().zip(stores).zip(&ending.0) {
+        let (outcome, mut tally) = (ending.outcome.borrow(), ending.tally.get());
+        let Some(outcome) = outcome.as_ref() else { continue };
+        ending.remarks.replace(audit(&plan.rules, &store.state(), &outcome.done, &nodes, &mut tally));
+        ending.tally.set(tally);
+    }
+    if let Some(last) = ending.0.last() {
+        let states =
+            session.read(async || session.cluster.states(&last.plan.namespace).await).await.unwrap_or_default();
+        let ours: Vec<&PlanId> = ending.0.iter().map(|plan| &plan.plan).collect();
+        last.remarks.borrow_mut().extend(left_by_others(&ours, &states, &nodes));
+    }
+    Ok(())
 }
 
 /// The one write before the lock, which lives in the namespace.

@@ -6,7 +6,7 @@ use crate::job::{JobOptions, JobOrder};
 use crate::objects::{Job, Name, NodePatch, Pod};
 use crate::plan::{PlanId, Target};
 use crate::rollout::{Call, Chore, Reply};
-use std::cell::Cell;
+
 use std::time::Duration;
 use tokio::time::timeout;
 
@@ -38,7 +38,8 @@ impl<C: Cluster> Executor<'_, C> {
         let _permit = if matches!(call, Call::Run(..)) { None } else { session.permits.acquire().await.ok() };
         let reply = match call {
             Call::PatchNode(patch) => self.patch_node(patch).await,
-            Call::CreateJob(order) => self.create_job(&order).await,
+            Call::ReadNodes(known) => self.read_nodes(known).await,
+            Call::CreateJob(order, retries) => self.create_job(&order, retries).await,
             Call::CreateProbe(order) => self.create_probe(&order).await,
             Call::Inspect(names) => self.inspect(&names).await,
             Call::Remove { jobs, pods, force } => self.remove(jobs, pods, force).await,
@@ -64,47 +65,54 @@ impl<C: Cluster> Executor<'_, C> {
 
     async fn patch_node(&self, patch: NodePatch) -> Result<Reply> {
         let Self { session, .. } = self;
-        let node = match session.write(async || session.cluster.patch_node(&patch).await.found()).await {
-            Err(error) if error.cause == Cause::Conflict => {
-                session.read(async || session.cluster.node(&patch.node).await.found()).await?
-            }
-            result => result?,
-        };
-        Ok(Reply::Node(patch.node, node.map(Box::new)))
+        let known = vec![(patch.node.clone(), patch.revision.clone())];
+        match session.write(async || session.cluster.patch_node(&patch).await).await {
+            Ok(node) => Ok(Reply::Nodes { found: vec![node], gone: Vec::new() }),
+            Err(error) if matches!(error.cause, Cause::Conflict | Cause::NotFound) => self.read_nodes(known).await,
+            Err(error) => Err(error),
+        }
     }
 
-    async fn create_job(&self, order: &JobOrder) -> Result<Reply> {
+    async fn read_nodes(&self, known: Vec<(Name, Name)>) -> Result<Reply> {
+        let Self { session, .. } = self;
+        // All are read again if one fails, so that none is old by the time the last is there.
+        let read_all = async || {
+            futures::future::try_join_all(known.iter().map(async |(name, _)| session.cluster.node(name).await.found()))
+                .await
+        };
+        let nodes = session.read(read_all).await?;
+        let gone = known.iter().zip(&nodes).filter(|(_, node)| node.is_none()).map(|(known, _)| known.clone());
+        Ok(Reply::Nodes { gone: gone.collect(), found: nodes.into_iter().flatten().collect() })
+    }
+
+    async fn create_job(&self, order: &JobOrder, retries: u16) -> Result<Reply> {
         let (session, target) = (self.session, self.target()?);
-        let (cluster, namespace, job) = (&session.cluster, self.plan.namespace.as_str(), &order.name);
-        let is_repeat = Cell::new(false);
-        let create = async || {
-            // A try whose reply was lost may have made a Job, of which only the pods are left by now.
-            if is_repeat.replace(true) && !cluster.pods(PodQuery::OfJob { namespace, job }).await?.is_empty() {
-                return Err(ApiError::new(Cause::AlreadyExists, "it has pods"));
-            }
-            cluster.create_job(target, order, self.options).await
+        let options = JobOptions { retries, ..self.options };
+        let error = match session.write_once(session.cluster.create_job(target, order, options)).await {
+            Ok(job) => return Ok(Reply::Created { uid: Some(job.uid) }),
+            Err(error) => error,
         };
-        let made = match session.write(create).await {
-            // Our own, from an earlier try or from a run that died.
-            Err(error) if error.cause == Cause::AlreadyExists => {
-                session.read(async || cluster.job(namespace, job).await.found()).await?
+        let may_pass = session.is_passing(&error) || error.cause == Cause::NotNow;
+        // No error proves that there is no Job: a reply may be lost, and policies refuse before names are compared.
+        match self.inspect(std::slice::from_ref(&order.name)).await {
+            Ok(Reply::Work { jobs, pods }) if !jobs.is_empty() || !pods.is_empty() => {
+                Ok(Reply::Created { uid: jobs.into_iter().next().map(|job| job.uid) })
             }
-            result => Some(result?),
-        };
-        Ok(Reply::Created { uid: made.map(|job| job.uid) })
+            Ok(_) if may_pass => Ok(Reply::NotNow { message: error.message, retry_after: error.retry_after }),
+            Ok(_) if error.cause != Cause::AlreadyExists => Err(error),
+            _ => Ok(Reply::Created { uid: None }),
+        }
     }
 
     async fn create_probe(&self, order: &JobOrder) -> Result<Reply> {
         let (session, target) = (self.session, self.target()?);
-        let create = async || match session.cluster.create_probe(target, order, self.options).await {
-            Err(error) if error.cause == Cause::AlreadyExists => Ok(()),
-            // A new namespace gets its default account a moment later.
-            Err(error) if error.message.contains("error looking up service account") => {
-                Err(ApiError { cause: Cause::Unavailable, ..error })
+        match session.write(async || session.cluster.create_probe(target, order, self.options).await).await {
+            Err(error) if error.is_missing_right() => Err(error),
+            Err(error) if error.cause != Cause::AlreadyExists => {
+                Ok(Reply::NotNow { message: error.message, retry_after: error.retry_after })
             }
-            result => result,
-        };
-        session.write(create).await.map(|()| Reply::Done)
+            _ => Ok(Reply::Done),
+        }
     }
 
     async fn inspect(&self, names: &[Name]) -> Result<Reply> {
@@ -149,14 +157,14 @@ impl<C: Cluster> Executor<'_, C> {
         let (cluster, removal) = (&self.session.cluster, Removal { grace_period, ..removal(pod) });
         let evict =
             async || if bypass_budgets { cluster.delete_pod(&removal).await } else { cluster.evict(&removal).await };
-        match self.session.write(evict).await {
+        match self.session.write_once(evict()).await {
             Ok(()) => Ok(Reply::Done),
-            Err(error) if error.cause == Cause::NotFound => Ok(Reply::Done),
-            // A conflict means a new pod of the same name, or a budget that kept changing. The watch tells which.
-            Err(ApiError { cause: Cause::NotNow | Cause::Conflict, message, retry_after, .. }) => {
-                Ok(Reply::NotNow { message, retry_after })
+            Err(error) if error.cause == Cause::NotFound && !error.message.contains("webhook") => Ok(Reply::Done),
+            Err(error) if !self.session.is_passing(&error) && error.is_missing_right() => {
+                Err(ApiError { message: format!("pod {} cannot be evicted: {error}", pod.path()), ..error })
             }
-            Err(error) => Err(ApiError { message: format!("pod {} cannot be evicted: {error}", pod.path()), ..error }),
+            // Operators refuse with any status while they move the pod themselves.
+            Err(error) => Ok(Reply::NotNow { message: error.message, retry_after: error.retry_after }),
         }
     }
 

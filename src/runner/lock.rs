@@ -39,6 +39,8 @@ pub(super) enum Claim {
 pub(super) struct Tenure {
     /// The revision of each namespace's Lease.
     held: RefCell<BTreeMap<String, Name>>,
+    /// The plans whose state names this run as its holder.
+    pub claimed: RefCell<Vec<crate::plan::PlanId>>,
     /// When the last renewal that succeeded was sent. The monotonic clock stops while a laptop
     /// sleeps, so the wall clock is kept too.
     renewed: Cell<Option<(Instant, Timestamp)>>,
@@ -54,6 +56,7 @@ impl Tenure {
     pub fn new() -> Self {
         Self {
             held: RefCell::default(),
+            claimed: RefCell::default(),
             renewed: Cell::new(None),
             confirmed: Cell::new(None),
             renewals: Notify::new(),
@@ -103,6 +106,10 @@ impl Tenure {
         let Some((instant, wall)) = self.renewed.get() else { return Duration::ZERO };
         WRITE_WINDOW
             .saturating_sub(instant.elapsed().max(cluster.now().duration_since(wall).try_into().unwrap_or_default()))
+    }
+
+    pub async fn next_renewal(&self) {
+        self.renewals.notified().await;
     }
 
     pub async fn until_fresh(&self, cluster: &impl Cluster) {
@@ -267,20 +274,40 @@ impl<C: Cluster> Session<C> {
     /// Whether every Lease is still ours, or `None` if none has been taken yet.
     async fn renew(&self) -> Result<Option<bool>, ApiError> {
         let held = self.tenure.held.borrow().clone();
-        for (namespace, mut revision) in held.clone() {
+        for (namespace, revision) in held.clone() {
+            let mut revision = Some(revision);
             let renewed = loop {
-                match self.cluster.write_lease(&namespace, &self.holder, Some(&revision)).await {
+                match self.cluster.write_lease(&namespace, &self.holder, revision.as_deref()).await {
                     // An earlier renewal of our own may have landed without its reply.
-                    Err(error) if lost_the_race(&error, true) => match self.cluster.lease(&namespace).await.found()? {
-                        Some(lease) if lease.holder == self.holder => revision = lease.revision,
-                        _ => return Ok(Some(false)),
-                    },
+                    Err(error) if lost_the_race(&error, revision.is_some()) => {
+                        match self.cluster.lease(&namespace).await.found()? {
+                            Some(lease) if lease.holder == self.holder => revision = Some(lease.revision),
+                            None if self.has_had_no_rival(&namespace).await? => revision = None,
+                            _ => return Ok(Some(false)),
+                        }
+                    }
                     result => break result?,
                 }
             };
             self.tenure.held.borrow_mut().insert(namespace, renewed);
         }
         Ok((!held.is_empty()).then_some(true))
+    }
+
+    /// The Lease is gone: pruned, or taken over and released. Whoever took over has claimed or deleted a state.
+    async fn has_had_no_rival(&self, namespace: &str) -> Result<bool, ApiError> {
+        let claimed = self.tenure.claimed.borrow().clone();
+        for plan in claimed.iter().filter(|plan| plan.namespace == namespace) {
+            let is_ours = match self.cluster.state(plan).await.found()? {
+                Some(stored) => stored.state.is_ok_and(|state| state.holder == self.holder),
+                // Nobody can have outwaited us and finished an abort since so recent a renewal.
+                None => !self.tenure.time_left(&self.cluster).is_zero(),
+            };
+            if !is_ours {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     async fn release(&self) -> Result<(), ApiError> {

@@ -64,7 +64,7 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
     };
     let mut snapshot = cluster.snapshot(&inquiry).await.map_err(RunError::while_trying("read the cluster"))?;
     snapshot.own_node = snapshot.own_node.take().or(request.own_node.clone());
-    check_scope(&request.wishes, &snapshot)?;
+    check_scope(&request.wishes, &snapshot, &states)?;
     Ok(Prepared { preview: preflight::preview(&inquiry, &snapshot, &states, &request.wishes), pinned })
 }
 
@@ -142,8 +142,10 @@ pub async fn hashed_secrets(
 }
 
 /// A misspelt `--skip` would upgrade the very node that it was to spare.
-fn check_scope(wishes: &Wishes, snapshot: &Snapshot) -> Result<(), RunError> {
-    let known: std::collections::BTreeSet<&str> = snapshot.nodes.iter().map(|node| &*node.name).collect();
+fn check_scope(wishes: &Wishes, snapshot: &Snapshot, states: &[StoredState]) -> Result<(), RunError> {
+    let listed = states.iter().flat_map(|stored| &stored.state).flat_map(|state| state.applying.entries());
+    let known: std::collections::BTreeSet<&str> =
+        snapshot.nodes.iter().map(|node| &*node.name).chain(listed.map(|entry| &*entry.node)).collect();
     for (flag, names) in [("--only", &wishes.scope.only), ("--skip", &wishes.scope.skip)] {
         if let Some(name) = names.iter().find(|name| !known.contains(name.as_str())) {
             return Err(RunError::UnknownNode {

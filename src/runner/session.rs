@@ -107,12 +107,20 @@ impl<C: Cluster> Session<C> {
     pub(super) async fn write<T>(&self, request: impl AsyncFn() -> Result<T, ApiError>) -> Result<T, ApiError> {
         self.read(async || {
             self.tenure.until_fresh(&self.cluster).await;
-            tokio::select! {
-                biased;
-                () = self.tenure.until_stale(&self.cluster) => Err(ApiError::new(Cause::Unavailable, "the lock was not renewed in time")),
-                result = self.tenure.send(request()) => result,
-            }
+            self.write_once(request()).await
         })
         .await
+    }
+
+    /// One try, and none at all if the lock is not known to be ours just now.
+    pub(super) async fn write_once<T>(
+        &self,
+        request: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, ApiError> {
+        tokio::select! {
+            biased;
+            () = self.tenure.until_stale(&self.cluster) => Err(ApiError::new(Cause::Unavailable, "the lock was not renewed in time")),
+            result = self.tenure.send(request) => result,
+        }
     }
 }

@@ -23,6 +23,7 @@ impl<'s, C: Cluster> Store<'s, C> {
             let mut state = State { holder: session.holder.clone(), ..store.state() };
             edit(&mut state);
             if store.swap(state).await? {
+                session.tenure.claimed.borrow_mut().push(plan.clone());
                 return Ok(store);
             }
         }
@@ -56,6 +57,17 @@ impl<'s, C: Cluster> Store<'s, C> {
     /// A swap that failed may have lost to a write of our own whose reply never came.
     async fn catch_up(&self) -> Result<(), RunError> {
         let current = self.read().await?;
+        // Something has pruned it. Only the Lease can tell that this was no `abort --force`.
+        if current.1.is_none() {
+            let lease =
+                self.session.read(async || self.session.cluster.lease(&self.plan.namespace).await.found()).await;
+            match lease.map_err(self.failed("read"))? {
+                Some(lease) if lease.holder != self.session.holder => return Err(RunError::LockLost),
+                Some(_) => self.current.borrow_mut().1 = None,
+                None => self.session.tenure.next_renewal().await,
+            }
+            return Ok(());
+        }
         if current.0.holder != self.session.holder {
             return Err(RunError::LockLost);
         }

@@ -44,7 +44,7 @@ fn cost_of_an_input(count: usize) -> Duration {
                 Action::Watch(Feed::OurPods) => Some(observed(Observation::OurPod(Change::Listed(Vec::new())))),
                 Action::Watch(Feed::OtherStates) => Some(observed(Observation::OtherState(Change::Listed(Vec::new())))),
                 Action::Store(_) => Some(Input::Stored),
-                Action::Call(ticket, Call::CreateJob(order)) => {
+                Action::Call(ticket, Call::CreateJob(order, _)) => {
                     let (namespace, controller, plan) = ("bench".into(), "nodeturn".into(), "os".into());
                     let job = Job {
                         name: order.name.clone(),
@@ -64,7 +64,7 @@ fn cost_of_an_input(count: usize) -> Duration {
                 Action::Call(ticket, Call::PatchNode(patch)) => {
                     let node = nodes.get_mut(&patch.node).unwrap();
                     node.apply(&patch);
-                    Some(Input::Replied(ticket, Reply::Node(patch.node, Some(Box::new(node.clone())))))
+                    Some(Input::Replied(ticket, Reply::Nodes { found: vec![node.clone()], gone: Vec::new() }))
                 }
                 _ => None,
             });

@@ -189,10 +189,14 @@ impl Cluster for Simulated {
     async fn write_state(&self, plan: &PlanId, state: &State, revision: Option<&str>) -> Result<Name> {
         let (plan, state, expected) = (plan.clone(), state.clone(), revision.map(str::to_owned));
         self.call(move |model, network| {
+            if let Some(stored) = model.states.get(&plan).cloned().filter(|_| network.is_contended()) {
+                let revision = model.next_revision();
+                model.set_state(&plan, Some(StoredState { revision, ..stored }));
+            }
             swappable(model.states.get(&plan).map(|stored| &stored.revision), expected.as_deref())?;
-            network.witness(model, Deed::WriteState(&state));
+            network.witness(model, Deed::WriteState(&plan.name, &state));
             let revision = model.next_revision();
-            model.states.insert(plan.clone(), StoredState { plan, revision: revision.clone(), state: Ok(state) });
+            model.set_state(&plan.clone(), Some(StoredState { plan, revision: revision.clone(), state: Ok(state) }));
             Ok(revision)
         })
         .await
@@ -202,8 +206,8 @@ impl Cluster for Simulated {
         let (plan, expected) = (plan.clone(), revision.to_owned());
         self.call(move |model, network| {
             unchanged(&found(model.states.get(&plan))?.revision, &expected)?;
-            network.witness(model, Deed::WriteState(&State::default()));
-            model.states.remove(&plan);
+            network.witness(model, Deed::WriteState(&plan.name, &State::default()));
+            model.set_state(&plan, None);
             Ok(())
         })
         .await
@@ -221,6 +225,9 @@ impl Cluster for Simulated {
     async fn patch_node(&self, patch: &NodePatch) -> Result<Node> {
         let patch = patch.clone();
         self.call(move |model, network| {
+            if network.is_contended() {
+                model.change_node(&patch.node, |_| {});
+            }
             unchanged(&found(model.nodes.get(&patch.node))?.revision, &patch.revision)?;
             network.witness(model, Deed::PatchNode(&patch));
             found(model.change_node(&patch.node, |node| node.apply(&patch)))
@@ -242,7 +249,7 @@ impl Cluster for Simulated {
     }
 
     async fn create_job(&self, target: &Target, order: &JobOrder, options: JobOptions) -> Result<Job> {
-        let (plan, order) = (&target.plan, order.clone());
+        let (plan, order) = (target.plan.clone(), order.clone());
         let job = Job {
             namespace: plan.id.namespace.as_str().into(),
             name: order.name.clone(),
@@ -262,8 +269,9 @@ impl Cluster for Simulated {
             reboots: plan.settings.expect == Some(Expect::Reboot),
         };
         self.call(move |model, network| {
+            network.policy()?;
             swappable(model.jobs.get(&order.name).map(|run| &run.job.revision), None)?;
-            network.witness(model, Deed::CreateJob(&order));
+            network.witness(model, Deed::CreateJob(&plan, &order));
             Ok(model.add_job(run))
         })
         .await
@@ -311,7 +319,8 @@ impl Cluster for Simulated {
             labels,
             ..Pod::default()
         };
-        self.call(move |model, _| {
+        self.call(move |model, network| {
+            network.policy()?;
             swappable(model.pods.get(&pod.name).map(|pod| &pod.revision), None)?;
             model.add_probe(pod);
             Ok(())

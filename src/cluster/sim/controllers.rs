@@ -19,8 +19,8 @@ impl Model {
     fn on_kubelet(&self, node: Name, delay: Duration, step: impl FnOnce(&mut Self) + 'static) {
         self.later(delay, move |model| match model.nodes.get(&node) {
             Some(found) if found.ready => step(model),
-            Some(_) => model.on_kubelet(node, HEARTBEAT, step),
-            None => {}
+            None if !model.behaviour(&node).registers_again => {}
+            _ => model.on_kubelet(node, HEARTBEAT, step),
         });
     }
 
@@ -69,7 +69,9 @@ impl Model {
                 ..Pod::default()
             });
             model.on_kubelet(job.node.clone(), SECOND, move |model| {
-                if model.is_alive(&name) {
+                if model.is_alive(&name) && model.rejects(&job.node, &name) {
+                    model.note_failed_pod(&job.name);
+                } else if model.is_alive(&name) {
                     model.change_pod(&name, |pod| pod.phase = PodPhase::Running);
                     let time = model
                         .jobs
@@ -80,6 +82,15 @@ impl Model {
                 }
             });
         });
+    }
+
+    fn rejects(&mut self, node: &Name, pod: &str) -> bool {
+        let Some(behaviour) = self.behaviours.get_mut(node).filter(|behaviour| behaviour.rejected_pods > 0) else {
+            return false;
+        };
+        behaviour.rejected_pods -= 1;
+        self.change_pod(pod, |pod| (pod.phase, pod.rejected) = (PodPhase::Failed, true));
+        true
     }
 
     fn is_alive(&self, pod: &str) -> bool {
@@ -111,6 +122,11 @@ impl Model {
             node.kubelet_version = run.installs.unwrap_or(node.kubelet_version.clone());
             node.ready = down_time.is_none();
         });
+        if let Some(outage) = self.behaviour(&job.node).network_outage {
+            let node = job.node.clone();
+            self.change_node(&node, |node| node.bad_conditions = vec!["NetworkUnavailable".into()]);
+            self.later(outage, move |model| drop(model.change_node(&node, |node| node.bad_conditions.clear())));
+        }
         if let Some(down_time) = down_time {
             let (node, boot_id) = (job.node.clone(), self.next_revision().to_string());
             self.later(down_time, move |model| {
@@ -132,8 +148,10 @@ impl Model {
     pub(super) fn add_probe(&mut self, pod: Pod) {
         let node = pod.node.clone();
         let name = self.add_pod(pod);
-        self.on_kubelet(node, PULL_TIME, move |model| {
-            model.change_pod(&name, |pod| (pod.phase, pod.image_pulled) = (PodPhase::Failed, true));
+        self.on_kubelet(node.clone(), PULL_TIME, move |model| {
+            if !model.rejects(&node, &name) {
+                model.change_pod(&name, |pod| (pod.phase, pod.image_pulled) = (PodPhase::Failed, true));
+            }
         });
     }
 
@@ -181,10 +199,15 @@ impl Model {
         let budget = match &guarding[..] {
             _ if pod.deleted.is_some() => return Ok(()),
             [_, _, ..] if ask_budgets => {
-                return Err(ApiError::new(Cause::Refused, "more than one PodDisruptionBudget selects the pod"));
+                return Err(ApiError::new(Cause::NotNow, "more than one PodDisruptionBudget selects the pod"));
             }
             // The operator behind a custom resource is taken to relax its budget after the cordon.
-            [budget] if ask_budgets && budget.allowed_now == 0 && pod.owner != Some(Owner::CustomResource) => {
+            [budget]
+                if ask_budgets
+                    && budget.allowed_now == 0
+                    && pod.owner != Some(Owner::CustomResource)
+                    && !budget.has_operator =>
+            {
                 return Err(ApiError::new(Cause::NotNow, "it would violate the pod's disruption budget"));
             }
             [budget] if budget.allowed_now > 0 => Some(budget.path.clone()),

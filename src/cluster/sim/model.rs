@@ -22,11 +22,25 @@ pub struct Behaviour {
     /// It goes down for this long once its Job has ended, whether or not the plan expects that.
     pub reboot_time: Option<Duration>,
     pub has_lease: bool,
+    /// Its kubelet turns so many of our pods away.
+    pub rejected_pods: usize,
+    /// Its upgrade leaves it without a network for this long.
+    pub network_outage: Option<Duration>,
+    /// Its kubelet lives on while its Node object is deleted.
+    pub registers_again: bool,
 }
 
 impl Default for Behaviour {
     fn default() -> Self {
-        Self { job_time: Duration::from_secs(30), failing_pods: 0, reboot_time: None, has_lease: false }
+        Self {
+            job_time: Duration::from_secs(30),
+            failing_pods: 0,
+            reboot_time: None,
+            has_lease: false,
+            rejected_pods: 0,
+            network_outage: None,
+            registers_again: false,
+        }
     }
 }
 
@@ -163,6 +177,19 @@ impl Model {
         Some(node)
     }
 
+    pub fn set_state(&mut self, plan: &PlanId, stored: Option<StoredState>) {
+        let change = match stored {
+            Some(stored) => {
+                self.states.insert(plan.clone(), stored.clone());
+                Some(Change::Applied(stored))
+            }
+            None => self.states.remove(plan).map(Change::Deleted),
+        };
+        if let Some(change) = change {
+            self.publish(&Feed::OtherStates, || Observation::OtherState(change.clone()));
+        }
+    }
+
     #[cfg(test)]
     pub fn delete_node(&mut self, name: &str) {
         if let Some(node) = self.nodes.remove(name) {
@@ -203,7 +230,7 @@ impl Model {
     }
 
     /// Adds, replaces or removes a workload's pod.
-    pub(super) fn set_resident(&mut self, pod: &Pod, exists: bool) {
+    pub fn set_resident(&mut self, pod: &Pod, exists: bool) {
         let Ok(by_node) = &mut self.workloads.pods else { return };
         let residents = Rc::make_mut(by_node).entry(pod.node.clone()).or_default();
         residents.retain(|resident| resident.uid != pod.uid);
@@ -212,7 +239,7 @@ impl Model {
         self.publish(&Feed::PodsOn(pod.node.clone()), || Observation::PodOn(pod.node.clone(), change(pod.clone())));
     }
 
-    pub(super) fn set_lease(&mut self, namespace: &str, lease: Option<Lease>) {
+    pub fn set_lease(&mut self, namespace: &str, lease: Option<Lease>) {
         match &lease {
             Some(lease) => self.leases.insert(namespace.to_owned(), lease.clone()),
             None => self.leases.remove(namespace),

@@ -4,6 +4,7 @@ use super::Model;
 use crate::cluster::ApiError;
 use crate::job::JobOrder;
 use crate::objects::{Job, NodePatch, Pod};
+use crate::plan::Plan;
 use crate::rollout::State;
 use std::time::Duration;
 
@@ -21,9 +22,9 @@ pub struct Passage {
 /// A write that is about to take effect.
 #[cfg_attr(not(test), expect(dead_code, reason = "only the fault tests' witness reads the fields"))]
 pub enum Deed<'a> {
-    WriteState(&'a State),
+    WriteState(&'a str, &'a State),
     PatchNode(&'a NodePatch),
-    CreateJob(&'a JobOrder),
+    CreateJob(&'a Plan, &'a JobOrder),
     DeleteJob(&'a Job),
     RemovePod(&'a Pod),
 }
@@ -41,6 +42,16 @@ pub trait Network {
     /// Whether a watch breaks at its next event, and for how long. It lists afresh afterwards.
     fn watch_gap(&self) -> Option<Duration> {
         None
+    }
+
+    /// Whether someone else changes the object just before a write to it.
+    fn is_contended(&self) -> bool {
+        false
+    }
+
+    /// What an admission policy says against a new Job or probe.
+    fn policy(&self) -> Result<(), ApiError> {
+        Ok(())
     }
 
     fn witness(&self, _model: &Model, _deed: Deed) {}

@@ -32,6 +32,7 @@ pub fn sample_fleet(now: jiff::Timestamp) -> Rc<RefCell<Model>> {
         expected_pods: WORKERS,
         allowed_now: WORKERS / 2,
         always_evicts_unready: false,
+        has_operator: false,
     };
     let workloads = Workloads {
         pods: Ok(Workloads::by_node(pods)),

@@ -11,6 +11,8 @@ use std::collections::BTreeMap;
 enum Trouble {
     Overlap,
     Never,
+    /// Rook's old and new budgets overlap for a moment.
+    OverlapOfOperator,
     /// Longhorn and CloudNativePG, for two, relax their budgets once the node is cordoned.
     NeverUnlessRelaxed,
     Short,
@@ -29,9 +31,13 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         for (pod, objection) in &drain.objections {
             let key = match objection {
                 Objection::TwoBudgets(budgets) => {
-                    (Trouble::Overlap, some_of(budgets.iter().map(|budget| &budget.path), 5))
+                    let lasts = budgets.iter().filter(|budget| !budget.has_operator).count() > 1;
+                    (
+                        if lasts { Trouble::Overlap } else { Trouble::OverlapOfOperator },
+                        some_of(budgets.iter().map(|budget| &budget.path), 5),
+                    )
                 }
-                Objection::NeverAllows(budget) if pod.owner == Some(Owner::CustomResource) => {
+                Objection::NeverAllows(budget) if budget.has_operator || pod.owner == Some(Owner::CustomResource) => {
                     (Trouble::NeverUnlessRelaxed, budget.path.to_string())
                 }
                 Objection::NeverAllows(budget) => (Trouble::Never, budget.path.to_string()),
@@ -56,6 +62,11 @@ fn finding(trouble: &Trouble, budget: &str, pods: &[String], nodes: &[Name]) -> 
             Check::Budget,
             format!("more than one budget ({budget}) covers {pods}, so the server refuses its eviction"),
             "Delete one of the budgets, or narrow its selector.",
+        ),
+        Trouble::OverlapOfOperator => Finding::warning(
+            Check::Budget,
+            format!("more than one budget ({budget}) covers {pods}, so the server refuses its eviction"),
+            "Their operator may remove one of them. These nodes go last.",
         ),
         Trouble::Never => Finding::error(
             Check::Budget,

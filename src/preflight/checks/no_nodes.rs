@@ -7,8 +7,9 @@ use crate::text::{counted, nearest, some_of};
 use std::collections::BTreeSet;
 
 pub fn check(plans: &[PlanPreview]) -> Vec<Finding> {
-    let is_empty =
-        |plan: &&PlanPreview| plan.forecast.prospects.iter().all(|prospect| prospect.reason == Reason::NotSelected);
+    let is_empty = |plan: &&PlanPreview| {
+        plan.listed.is_empty() && plan.forecast.prospects.iter().all(|prospect| prospect.reason == Reason::NotSelected)
+    };
     let make = if plans.iter().all(|plan| is_empty(&plan)) { Finding::error } else { Finding::warning };
     let finding = |plan: &PlanPreview| {
         let (cause, remedy) = explain(plan);

@@ -26,7 +26,9 @@ impl Subject<'_> {
     pub fn to_start(&self) -> impl Iterator<Item = &Node> + Clone {
         let is_underway = |node: &Node| {
             let entry = self.state.applying.get(&node.name).filter(|entry| entry.hash == self.target.hash);
-            entry.is_some_and(|entry| (Stage::Upgrade..Stage::Failed).contains(&entry.phase))
+            entry.is_some_and(|entry| {
+                (Stage::Upgrade..Stage::Failed).contains(&entry.phase) || self.rules.may_judge_again(entry, node)
+            })
         };
         self.forecast.candidates().filter(move |node| !is_underway(node))
     }

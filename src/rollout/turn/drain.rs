@@ -171,7 +171,7 @@ impl Rollout {
             Eviction::Asked { after_refusal } => return after_refusal.clone(),
             Eviction::Refused { message, retry_at } => {
                 let refusal = match &self.budgets.guarding(pod)[..] {
-                    [budget] if message.contains("disruption budget") => {
+                    [budget] if message.contains("disruption budget") && !message.contains("webhook") => {
                         format!("pod {} is held by budget {}", pod.path(), budget.path)
                     }
                     _ => format!("pod {} is not evicted yet: {message}", pod.path()),

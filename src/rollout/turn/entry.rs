@@ -4,6 +4,7 @@ use super::jobs::Running;
 use super::patches;
 use super::phase::{Exit, Phase, Trouble, Turn};
 use crate::objects::{Name, Node, Step, names};
+use crate::rollout::fleet::Verdict;
 use crate::rollout::state::Entry;
 use crate::rollout::{Action, Chore, Event, Reason, Rollout, Stage};
 
@@ -24,12 +25,18 @@ impl Rollout {
             harvested: None,
             rerun: self.rules.rerun.clone(),
             failure: None,
+            roles: node.roles(),
+            conditions: Some(node.bad_conditions.clone()),
+            succeeded: false,
+            deleted: None,
         }
     }
 
     fn open_turn(&mut self, entry: Entry, phase: Phase) {
         let (name, now) = (entry.node.clone(), self.now.active);
         let mut turn = Box::new(Turn {
+            launch: Default::default(),
+            is_judged_again: entry.phase == Stage::Failed && matches!(phase, Phase::Proving),
             entry,
             phase: Phase::Held { retry: false },
             fence: self.ledger.latest(),
@@ -49,6 +56,8 @@ impl Rollout {
         let mut entry = self.new_entry(node, 1);
         let harvest = self.work.jobs_on(&node.name).find(|job| self.is_harvest(job));
         (entry.harvested, entry.job_uid) = harvest.map(|job| (job.name.clone(), job.uid.clone())).unzip();
+        // What a harvested Job's node has now may be that Job's doing.
+        entry.conditions.iter_mut().filter(|_| harvest.is_some()).for_each(Vec::clear);
         let phase = if entry.harvested.is_some() { Phase::Proving } else { Phase::BeforeNode };
         self.announce_start(&entry, Reason::Pending, 1);
         self.open_turn(entry, phase);
@@ -80,6 +89,9 @@ impl Rollout {
         Entry {
             schedulable: last.schedulable,
             failure: last.failure.clone(),
+            roles: if last.roles.is_worker() { entry.roles } else { last.roles },
+            conditions: last.conditions.clone(),
+            deleted: last.deleted,
             rerun: entry.rerun.clone().or(last.rerun.clone()),
             ..entry
         }
@@ -98,22 +110,46 @@ impl Rollout {
             self.open_turn(entry, Phase::Clearing(Exit::HandBack));
         }
         entries.sort_by(|a, b| natord::compare(&a.node, &b.node));
-        for entry in entries {
-            let phase = self.phase_to_resume(&entry);
-            if !matches!(phase, Phase::Clearing(_) | Phase::Held { .. } | Phase::Failing(_)) {
-                self.announce_start(&entry, Reason::Resumed, entry.attempt);
+        // The cap may be lower than the one that these nodes were admitted under.
+        let is_underway = |entry: &Entry| (Stage::Upgrade..Stage::Failed).contains(&entry.phase);
+        let keeping_slots = entries.iter().filter(|entry| entry.phase >= Stage::Upgrade || entry.failure.is_some());
+        let mut slots = self.admission.cap.saturating_sub(keeping_slots.count() + self.unlisted_occupants().count());
+        let mut headroom = self.admission.cap.saturating_sub(entries.iter().filter(|entry| is_underway(entry)).count());
+        let failed_already = std::mem::take(&mut self.failed_already);
+        for name in &failed_already {
+            self.fleet.settle(name, name, Verdict::Failed);
+            self.count_failure();
+        }
+        for mut entry in entries {
+            self.recognise(&mut entry);
+            let has_room = headroom > 0 && (slots > 0 || entry.failure.is_some());
+            let phase = match failed_already.contains(&entry.node) {
+                true => Phase::Held { retry: false },
+                false => self.phase_to_resume(&mut entry, has_room),
+            };
+            if phase.precedes_upgrade() {
+                (headroom, slots) = (headroom - 1, slots - usize::from(entry.failure.is_none()));
+            }
+            match phase {
+                Phase::Clearing(_) | Phase::Held { .. } | Phase::Failing(_) => {}
+                Phase::Proving if entry.phase == Stage::Failed => {
+                    entry.attempt = entry.attempt.saturating_add(1);
+                    self.announce_start(&entry, Reason::Retry, entry.attempt);
+                }
+                _ => self.announce_start(&entry, Reason::Resumed, entry.attempt),
             }
             self.open_turn(entry, phase);
         }
     }
 
-    fn phase_to_resume(&mut self, entry: &Entry) -> Phase {
+    fn phase_to_resume(&mut self, entry: &mut Entry, has_room: bool) -> Phase {
         let rules = &self.rules;
         let Some(node) = self.node_of(entry).filter(|_| !rules.is_abort()) else {
-            return Phase::Clearing(Exit::HandBack);
+            return self.phase_without_node(entry);
         };
         let excluded = rules.scope.excludes(&node.name);
-        let may_go_on = entry.hash == rules.hash
+        let may_go_on = has_room
+            && entry.hash == rules.hash
             && entry.recipe == rules.recipe
             && !excluded
             && self.admission.cap > 0
@@ -124,7 +160,8 @@ impl Rollout {
             Stage::Upgrade => Phase::Running(Running::resumed()),
             _ if is_done => Phase::Clearing(Exit::HandBack),
             Stage::Verify | Stage::Soak => Phase::Proving,
-            _ if !rules.selects(&node) => Phase::Clearing(Exit::HandBack),
+            _ if !rules.keeps(entry, &node) => Phase::Clearing(Exit::HandBack),
+            _ if rules.may_judge_again(entry, &node) && self.halt.is_none() => Phase::Proving,
             Stage::Listed | Stage::BeforeNode | Stage::Pull if may_go_on => Phase::BeforeNode,
             Stage::Prepare if may_go_on && rules.prepare_image.is_some() => Phase::Launching(Step::Prepare),
             Stage::Prepare | Stage::Cordon | Stage::Drain if may_go_on => self.after_prepare(),

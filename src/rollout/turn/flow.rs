@@ -21,12 +21,23 @@ impl Rollout {
             match self.look(&mut turn, reply.take()) {
                 Next::Wait => break,
                 Next::Go(phase) => self.enter(&mut turn, phase),
+                Next::Fail(trouble) if self.may_retry_instead(&turn) => {
+                    self.hold_notice(name, format!("it is not good yet, and so gets a new Job: {}", trouble.message));
+                    self.enter(&mut turn, Phase::Clearing(Exit::HoldForRetry));
+                }
                 Next::Fail(trouble) => self.enter(&mut turn, Phase::Failing(trouble)),
                 Next::Leave => return self.leave(&mut turn),
             }
         }
         self.ledger.put(&turn.entry, self.now.active);
         self.turns.insert(name.clone(), turn);
+    }
+
+    /// A new Job cannot help a node that is down, or one whose patch is refused.
+    fn may_retry_instead(&self, turn: &Turn) -> bool {
+        turn.is_judged_again
+            && matches!(turn.phase, Phase::Proving | Phase::Soaking { .. } | Phase::Checking { .. })
+            && self.node_of(&turn.entry).is_some_and(|node| node.ready)
     }
 
     /// The entry's node, unless it was deleted or another has taken its name.
@@ -41,8 +52,13 @@ impl Rollout {
         if is_asking && !matches!(turn.phase, Phase::BeforeNode | Phase::Checking { .. }) {
             return Next::Wait;
         }
-        let has_launched = reply.is_some() && matches!(turn.phase, Phase::Launching(_));
-        if let Some(phase) = self.interruption(turn, node.as_deref()).filter(|_| !has_launched) {
+        if let (&Phase::Launching(step), Some(Reply::Created { uid })) = (&turn.phase, &reply) {
+            return self.launched(turn, step, uid.clone());
+        }
+        if reply.is_none() && self.agenda.is_asking(&Subject::Refresh(turn.entry.node.clone())) {
+            return Next::Wait;
+        }
+        if let Some(phase) = self.interruption(turn, node.as_deref()) {
             return Next::Go(phase);
         }
         if !self.ledger.has_passed(turn.fence) && turn.phase.needs_swap(&self.rules) {
@@ -54,7 +70,9 @@ impl Rollout {
             (Phase::Failing(_), _) => self.report_failure(turn, reply),
             (&Phase::Clearing(exit), node) => self.clear(turn, exit, node.as_deref(), reply),
             (&Phase::Restoring(exit), node) => self.restore(turn, exit, node.as_deref(), reply),
+            (Phase::Absent, _) => self.await_return(turn),
             (_, None) => Next::Go(Phase::Clearing(Exit::HandBack)),
+            (Phase::Recordoning, Some(node)) => self.recordon(turn, &node, reply),
             (Phase::BeforeNode, Some(_)) => {
                 self.run_hook(turn, Hook::BeforeNode, reply).unwrap_or(Next::Go(Phase::Pulling))
             }
@@ -63,8 +81,10 @@ impl Rollout {
             (Phase::Running(_), Some(node)) => self.follow_job(turn, &node, reply),
             (Phase::Cordoning, Some(node)) => self
                 .patch(turn, patches::cordon(&node, &self.rules), reply, "cordoned")
-                .unwrap_or_else(|| self.after_cordon()),
-            (Phase::Draining(_), Some(_)) => self.drain(turn, reply),
+                .unwrap_or_else(|| self.after_cordon(turn, &node)),
+            (Phase::Draining(_), Some(node)) => {
+                self.cordon_again(turn, &node).unwrap_or_else(|| self.drain(turn, reply))
+            }
             (Phase::Proving, Some(node)) => self.prove(turn, &node),
             (Phase::Uncordoning, Some(node)) => self.uncordon(turn, &node, reply),
             (Phase::Soaking { .. } | Phase::Checking { .. }, Some(node)) => self.soak(turn, &node, reply),
@@ -73,17 +93,11 @@ impl Rollout {
     }
 
     fn interruption(&mut self, turn: &Turn, node: Option<&Node>) -> Option<Phase> {
-        let Some(node) = node else {
-            let is_leaving = matches!(
-                turn.phase,
-                Phase::Failing(_) | Phase::Clearing(Exit::HandBack) | Phase::Restoring(Exit::HandBack)
-            );
-            return (!is_leaving).then_some(Phase::Clearing(Exit::HandBack));
-        };
+        let Some(node) = node else { return self.without_node(turn) };
         if !turn.phase.precedes_upgrade() {
             return None;
         }
-        if !self.rules.selects(node) {
+        if !self.rules.keeps(&turn.entry, node) {
             return Some(Phase::Clearing(Exit::HandBack));
         }
         let is_interrupted = self.halt == Some(Halt::Interrupt);
@@ -111,14 +125,20 @@ impl Rollout {
             Phase::Held { retry } => drop(self.admission.held.insert(name.clone(), *retry)),
             Phase::Draining(_) => self.actions.push(Action::Watch(Feed::PodsOn(name.clone()))),
             // A reboot from before the Job must not pass for the Job's own.
-            Phase::Launching(Step::Upgrade) => {
+            Phase::Launching(Step::Upgrade) if !turn.launch.replaces_upgrade_job => {
                 if let Some(node) = self.node_of(&turn.entry) {
                     turn.entry.boot_id.clone_from(&node.boot_id);
                 }
             }
+            Phase::Pulling => self.forget_failed_probe(&name),
+            // Whoever had cordoned it has lifted that before we touched it.
+            Phase::Cordoning if turn.entry.failure.is_none() => {
+                turn.entry.schedulable |= self.node_of(&turn.entry).is_some_and(|node| !node.unschedulable);
+            }
+            Phase::Proving => turn.entry.succeeded = true,
             Phase::Failing(_) => {
                 self.count_failure();
-                self.fleet.settle(&turn.entry.uid, Verdict::Failed);
+                self.fleet.settle(&name, &turn.entry.uid, Verdict::Failed);
             }
             _ => {}
         }
@@ -238,10 +258,10 @@ impl Rollout {
             Pull::Done => Next::Go(self.after_prepare()),
             Pull::Failed(cause) => Next::fail(cause),
             Pull::Waiting(why) if self.is_past(turn, turn.phase_started + limit) => {
-                let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+                let why = why.or(turn.waiting.clone()).map(|why| format!(": {why}")).unwrap_or_default();
                 Next::fail(format!("the image {} was not pulled within {}{why}", self.rules.image, span(limit)))
             }
-            Pull::Waiting(why) => self.explain(turn, why),
+            Pull::Waiting(why) => self.explain(turn, why.or(turn.waiting.clone())),
         }
     }
 
@@ -249,7 +269,8 @@ impl Rollout {
         if self.rules.cordon { Phase::Cordoning } else { Phase::Launching(Step::Upgrade) }
     }
 
-    fn after_cordon(&self) -> Next {
+    fn after_cordon(&self, turn: &mut Turn, node: &Node) -> Next {
+        turn.launch.cordon_was_replaced = node.cordon_was_replaced;
         Next::Go(match self.rules.drain {
             Some(_) => Phase::Draining(Draining::default()),
             None => Phase::Launching(Step::Upgrade),

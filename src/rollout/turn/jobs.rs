@@ -1,7 +1,7 @@
 //! Launches a turn's Job and follows it to its verdict.
 
 use super::phase::{Exit, Next, Phase, Trouble, Turn};
-use crate::job::JobOrder;
+
 use crate::objects::{Job, JobEnd, Name, Node, Pod, PodPhase, Step};
 use crate::rollout::probes::{hindrance, pull_failure};
 use crate::rollout::{Action, Call, Failure, Reply, Rollout, Stage};
@@ -37,33 +37,23 @@ enum Progress {
     Succeeded,
     Underway,
     Failed(String),
+    /// It ran out of tries, but so many of them went to pods that the kubelet turned away.
+    Rejected(u16, String),
     Gone,
 }
 
 impl Rollout {
-    pub(super) fn launch(&mut self, turn: &mut Turn, step: Step, node: &Node, reply: Option<Reply>) -> Next {
-        let name = turn.job_name(step, &self.rules);
-        let trust_cache_from = self.now.active + WATCH_LAG;
-        let follow = Next::Go(Phase::Running(Running { step, trust_cache_from, ..Running::default() }));
-        match reply {
-            Some(Reply::Created { uid }) => {
-                if step == Step::Upgrade {
-                    turn.entry.job_uid = uid;
-                }
-                follow
-            }
-            Some(Reply::Failed { message, .. }) => Next::fail(format!("its Job could not be created: {message}")),
-            // Pods can outlive their Job, and would be taken for those of a second one of the same name.
-            _ if self.work.pods_of(&name).next().is_some() => follow,
-            _ => self.await_other_work(turn).unwrap_or_else(|| {
-                let order = JobOrder { name, node: node.name.clone(), windows: node.is_windows(), step };
-                self.ask_for(turn, Call::CreateJob(order))
-            }),
+    pub(super) fn launched(&mut self, turn: &mut Turn, step: Step, uid: Option<Name>) -> Next {
+        if step == Step::Upgrade {
+            turn.entry.job_uid = uid;
         }
+        (turn.launch.refused_since, turn.launch.hindered_since) = (None, None);
+        let trust_cache_from = self.now.active + WATCH_LAG;
+        Next::Go(Phase::Running(Running { step, trust_cache_from, ..Running::default() }))
     }
 
     /// A listed node's Jobs are never swept, so one that is not this attempt's has to end by itself.
-    fn await_other_work(&mut self, turn: &mut Turn) -> Option<Next> {
+    pub(super) fn await_other_work(&mut self, turn: &mut Turn) -> Option<Next> {
         let (node, own) = (&turn.entry.node, turn.job_names(&self.rules));
         let is_own = |job: &str| own.iter().any(|name| **name == *job);
         let job = self.work.jobs_on(node).find(|job| !is_own(&job.name) && !job.dormant && !self.work.is_finished(job));
@@ -71,7 +61,10 @@ impl Rollout {
         let other = job.map(|job| &job.name).or(pod.map(|pod| &pod.name))?.clone();
         let limit = self.job_patience();
         Some(match self.is_past(turn, turn.phase_started + limit) {
-            true => Next::fail(format!("{other}, which is not from this attempt, did not end within {}", span(limit))),
+            true => Next::fail_without_job(format!(
+                "{other}, which is not from this attempt, did not end within {}",
+                span(limit)
+            )),
             false => self.explain(turn, Some(format!("waiting for {other} to end"))),
         })
     }
@@ -104,7 +97,10 @@ impl Rollout {
         running.stuck_since = stuck.as_ref().map(|_| running.stuck_since.unwrap_or(self.now.active));
         let progress = self.progress(turn, &running, job.as_ref(), &pods, stuck.as_deref());
         let next = match progress {
-            Progress::Succeeded if running.step == Step::Prepare => Next::Go(self.after_prepare()),
+            Progress::Succeeded if running.step == Step::Prepare => {
+                turn.launch = Default::default();
+                Next::Go(self.after_prepare())
+            }
             Progress::Succeeded => {
                 turn.job_ended = self.now.active;
                 Next::Go(Phase::Proving)
@@ -133,7 +129,7 @@ impl Rollout {
             Progress::Gone if running.step == Step::Upgrade && known_uid.is_none() && pods.is_empty() => {
                 Next::Go(self.start_over(turn))
             }
-            _ if turn.is_outdated(&self.rules) && self.rules.selects(node) => {
+            _ if turn.is_outdated(&self.rules) && self.rules.keeps(&turn.entry, node) => {
                 let message = "its Job for an earlier version of the plan failed".into();
                 turn.entry.failure = Some(Failure { phase: Stage::Upgrade, message, exit_code: None });
                 Next::Go(self.start_over(turn))
@@ -141,6 +137,9 @@ impl Rollout {
             Progress::Gone => {
                 failure("its Job was deleted before it ended, so the outcome is unknown".into(), name, &pods, &running)
             }
+            Progress::Rejected(pods_rejected, cause) => self
+                .launch_again(turn, running.step, pods_rejected, &cause)
+                .unwrap_or_else(|| failure(cause, name, &pods, &running)),
             Progress::Failed(cause) => failure(cause, name, &pods, &running),
         };
         turn.phase = Phase::Running(running);
@@ -197,10 +196,12 @@ impl Rollout {
                 let how = pods.last().and_then(|pod| pod.trouble_text()).filter(|text| text != "Error");
                 let tries =
                     if reason == "BackoffLimitExceeded" { "on every try".into() } else { format!("({reason})") };
-                Progress::Failed(format!(
-                    "the {step} Job failed {tries}{}",
-                    how.map(|how| format!(": {how}")).unwrap_or_default()
-                ))
+                let cause =
+                    format!("the {step} Job failed {tries}{}", how.map(|how| format!(": {how}")).unwrap_or_default());
+                match u16::try_from(pods.iter().filter(|pod| pod.rejected).count()) {
+                    Ok(rejected @ 1..) if reason == "BackoffLimitExceeded" => Progress::Rejected(rejected, cause),
+                    _ => Progress::Failed(cause),
+                }
             }
             _ if job.is_none_or(|job| job.deleting) && !has_live_pod => Progress::Gone,
             (_, Some(cause), _) => Progress::Failed(cause),
@@ -231,12 +232,12 @@ impl Rollout {
 }
 
 fn failure(message: String, job: Name, pods: &[Pod], running: &Running) -> Next {
-    let has_run = pods.iter().rfind(|pod| pod.phase != PodPhase::Pending);
+    let has_run = pods.iter().rfind(|pod| pod.phase != PodPhase::Pending && !pod.rejected);
     Next::Fail(Box::new(Trouble {
         message,
         exit_code: has_run.and_then(|pod| pod.exit_code),
         job: Some(job),
         pod: has_run.map(|pod| pod.name.clone()).or(running.followed.clone()),
-        log: Vec::new(),
+        ..Trouble::default()
     }))
 }

@@ -1,10 +1,11 @@
 //! The changes that a turn makes to its node. Each is `None` if the node is so already.
 
 use crate::objects::{Node, NodePatch, keys};
+use crate::plan::PlanId;
 use crate::rollout::Rules;
 
-fn is_marked(node: &Node, rules: &Rules) -> bool {
-    node.cordon_mark() == Some(&rules.id.to_string())
+fn is_marked(node: &Node, plan: &PlanId) -> bool {
+    node.cordon_mark().is_some_and(|mark| mark == plan.to_string())
 }
 
 /// Cordon, mark and autoscaler shield in one patch. Someone else's cordon is left as it is.
@@ -23,11 +24,12 @@ pub fn cordon(node: &Node, rules: &Rules) -> Option<NodePatch> {
 }
 
 /// Undoes our own cordon, and only that. A node that was unschedulable when it joined stays so.
-pub fn uncordon(node: &Node, rules: &Rules, was_schedulable: bool) -> Option<NodePatch> {
-    if !is_marked(node, rules) {
+pub fn uncordon(node: &Node, plan: &PlanId, was_schedulable: bool) -> Option<NodePatch> {
+    if !is_marked(node, plan) {
         return None;
     }
-    let mut patch = NodePatch { unschedulable: Some(!was_schedulable), ..node.patch() };
+    let unschedulable = (!node.cordon_was_replaced).then_some(!was_schedulable);
+    let mut patch = NodePatch { unschedulable, ..node.patch() };
     patch.annotations.insert(keys::CORDON_MARK.into(), None);
     if let Some(before) = node.annotations.get(keys::SHIELD_MARK) {
         patch.annotations.insert(keys::SHIELD_MARK.into(), None);
@@ -39,12 +41,12 @@ pub fn uncordon(node: &Node, rules: &Rules, was_schedulable: bool) -> Option<Nod
 /// Leaves a good node as schedulable as it was, even if its upgrade script uncordoned it.
 pub fn restore(node: &Node, rules: &Rules, was_schedulable: bool) -> Option<NodePatch> {
     let lost_its_cordon = rules.cordon && !was_schedulable && !node.unschedulable;
-    uncordon(node, rules, was_schedulable)
+    uncordon(node, &rules.id, was_schedulable)
         .or_else(|| lost_its_cordon.then(|| NodePatch { unschedulable: Some(true), ..node.patch() }))
 }
 
 pub fn was_schedulable(node: &Node, rules: &Rules) -> bool {
-    !node.unschedulable || is_marked(node, rules)
+    !node.unschedulable || is_marked(node, &rules.id) && !node.cordon_was_replaced
 }
 
 pub fn done_patch(node: &Node, rules: &Rules, entry_rerun: Option<&str>) -> NodePatch {

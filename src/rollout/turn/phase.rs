@@ -21,6 +21,9 @@ pub struct Turn {
     pub(super) job_ended: Duration,
     /// What the user was last told that it waits for.
     pub(super) waiting: Option<String>,
+    pub(super) launch: super::launch::Launch,
+    /// It failed after its Job, and is given the proof once more before a new attempt.
+    pub(super) is_judged_again: bool,
 }
 
 pub(super) enum Phase {
@@ -31,6 +34,10 @@ pub(super) enum Phase {
     Running(Running),
     Cordoning,
     Draining(Draining),
+    /// Its Node object was deleted after its upgrade had begun.
+    Absent,
+    /// It has registered again, without our cordon.
+    Recordoning,
     Proving,
     Uncordoning,
     Soaking {
@@ -57,6 +64,8 @@ pub(super) enum Exit {
     /// A new attempt follows.
     Retry,
     Hold,
+    /// The same, until admission lets it have a new attempt.
+    HoldForRetry,
     HandBack,
 }
 
@@ -68,6 +77,8 @@ pub(super) struct Trouble {
     /// The pod whose log tells more.
     pub pod: Option<Name>,
     pub log: Vec<String>,
+    /// The upgrade is recorded as begun, but its Job is known not to have been made.
+    pub had_no_job: bool,
 }
 
 /// What a look at a phase comes to.
@@ -79,6 +90,9 @@ pub(super) enum Next {
 }
 
 impl Next {
+    pub fn fail_without_job(message: String) -> Self {
+        Self::Fail(Box::new(Trouble { message, had_no_job: true, ..Trouble::default() }))
+    }
     pub fn fail(message: impl Into<String>) -> Self {
         Self::Fail(Box::new(Trouble { message: message.into(), ..Trouble::default() }))
     }
@@ -96,7 +110,7 @@ impl Phase {
             Self::Launching(Step::Upgrade) => Some(Stage::Upgrade),
             Self::Proving => Some(Stage::Verify),
             Self::Soaking { .. } if !rules.soak.is_zero() || rules.limits.check_hook => Some(Stage::Soak),
-            Self::Clearing(Exit::Hold) => Some(Stage::Failed),
+            Self::Clearing(Exit::Hold | Exit::HoldForRetry) => Some(Stage::Failed),
             _ => None,
         }
     }
@@ -105,7 +119,7 @@ impl Phase {
     pub fn needs_swap(&self, rules: &Rules) -> bool {
         match self {
             Self::BeforeNode => rules.limits.before_node_hook,
-            Self::Launching(_) | Self::Cordoning | Self::Clearing(_) => true,
+            Self::Launching(_) | Self::Cordoning | Self::Recordoning | Self::Clearing(_) => true,
             _ => false,
         }
     }
@@ -135,6 +149,14 @@ impl Turn {
 
     pub fn is_handed_back(&self) -> bool {
         matches!(self.phase, Phase::Clearing(Exit::HandBack))
+    }
+
+    /// Its upgrade has begun, and has no verdict yet.
+    pub(super) fn is_underway(&self) -> bool {
+        match &self.phase {
+            Phase::Failing(_) | Phase::Clearing(_) | Phase::Restoring(_) | Phase::Held { .. } => false,
+            phase => !phase.precedes_upgrade() || self.launch.replaces_upgrade_job,
+        }
     }
 
     pub fn leads_to_upgrade(&self) -> bool {

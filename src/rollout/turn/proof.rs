@@ -9,25 +9,14 @@ use crate::objects::{Node, PodPhase, Step};
 use crate::rollout::fleet::Verdict;
 use crate::rollout::{Event, Hook, Reply, Rollout};
 use crate::text::span;
-use std::cmp::Ordering;
 
 impl Rollout {
     /// What still speaks against the node.
     fn doubt(&self, turn: &Turn, node: &Node) -> Option<String> {
-        let rules = &self.rules;
-        let settle = rules.limits.settle;
-        let version = rules.kubelet_version.as_ref().filter(|_| turn.entry.hash == rules.hash);
-        if !node.ready {
-            Some("the node is NotReady".into())
-        } else if rules.expects_reboot() && node.boot_id == turn.entry.boot_id {
-            Some("the node has not rebooted".into())
-        } else if version.is_some_and(|version| version.kubelet_is(&node.kubelet_version) != Some(Ordering::Equal)) {
-            Some(format!("the kubelet is at {}, not {}", node.kubelet_version, rules.version))
-        } else if !settle.is_zero() && !self.fleet.has_renewed_since(&node.name, turn.job_ended + settle) {
-            Some(format!("the node has yet to send a heartbeat {} or more after its Job", span(settle)))
-        } else {
-            None
-        }
+        let settle = self.rules.limits.settle;
+        let is_silent = !settle.is_zero() && !self.fleet.has_renewed_since(&node.name, turn.job_ended + settle);
+        let silence = || format!("the node has yet to send a heartbeat {} or more after its Job", span(settle));
+        self.rules.flaw(&turn.entry, node).or_else(|| is_silent.then(silence))
     }
 
     pub(super) fn prove(&mut self, turn: &mut Turn, node: &Node) -> Next {
@@ -90,7 +79,7 @@ impl Rollout {
             let patch = patches::done_patch(node, rules, entry.rerun.as_deref());
             return self.patch(turn, Some(patch), reply, "labelled as done").unwrap_or(Next::Wait);
         }
-        self.fleet.settle(&node.uid, Verdict::Done);
+        self.fleet.settle(&node.name, &node.uid, Verdict::Done);
         self.admission.passed += 1;
         self.events.push(Event::NodeDone { node: node.name.clone(), seconds: self.seconds_in(turn) });
         Next::Leave

@@ -28,7 +28,7 @@ impl Rollout {
         }
         let trouble = std::mem::take(trouble);
         let entry = &mut turn.entry;
-        let held = entry.phase >= Stage::Upgrade || entry.failure.is_some();
+        let held = entry.phase >= Stage::Upgrade && !trouble.had_no_job || entry.failure.is_some();
         let earlier = entry.failure.clone().filter(|_| entry.phase == Stage::Failed);
         let stored = Failure {
             phase: entry.phase,
@@ -58,7 +58,7 @@ impl Rollout {
 
     pub(super) fn clear(&mut self, turn: &mut Turn, exit: Exit, node: Option<&Node>, reply: Option<Reply>) -> Next {
         // A held node keeps its slot anyway, and a deleted one has no kubelet to wait for.
-        let must_wait = exit != Exit::Hold && node.is_some();
+        let must_wait = !matches!(exit, Exit::Hold | Exit::HoldForRetry) && node.is_some();
         match reply {
             Some(Reply::Work { jobs, pods }) => self.remove_remains(turn, exit, node, jobs, pods),
             Some(Reply::Failed { message, .. }) => {
@@ -69,7 +69,7 @@ impl Rollout {
                     _ if self.rules.is_abort() => "aborted",
                     _ if node.is_none() => "node-deleted",
                     Exit::Retry => "retry",
-                    Exit::Hold => "failed",
+                    Exit::Hold | Exit::HoldForRetry => "failed",
                     Exit::HandBack => "handed-back",
                 };
                 self.events.extend(jobs.into_iter().map(|job| Event::JobDeleted {
@@ -124,7 +124,7 @@ impl Rollout {
         if has_to_remove {
             return self.ask_for(turn, Call::Remove { jobs, pods, force });
         }
-        if exit == Exit::Hold || node.is_none() {
+        if matches!(exit, Exit::Hold | Exit::HoldForRetry) || node.is_none() {
             return Next::Go(Phase::Restoring(exit));
         }
         self.is_past(turn, self.now.active + LOOK_AGAIN);
@@ -144,22 +144,31 @@ impl Rollout {
     pub(super) fn restore(&mut self, turn: &mut Turn, exit: Exit, node: Option<&Node>, reply: Option<Reply>) -> Next {
         let name = turn.entry.node.clone();
         let Some(node) = node else {
-            self.fleet.settle(&turn.entry.uid, Verdict::Skipped);
+            if turn.entry.is_lost() && exit == Exit::Hold {
+                return Next::Go(Phase::Held { retry: false });
+            }
+            // A machine that its own upgrade has replaced must not be upgraded, and replaced, for ever.
+            if self.rules.limits.waivers.deleted_node && (Stage::Upgrade..Stage::Failed).contains(&turn.entry.phase) {
+                self.fleet.settle(&name, &turn.entry.uid, Verdict::Skipped);
+            } else if !self.fleet.failed().any(|failed| *failed == name) {
+                self.fleet.deleted += 1;
+            }
             self.events.push(Event::NodeSkipped { node: name, reason: "deleted" });
             return Next::Leave;
         };
         let patch = match exit {
             Exit::Retry => {
                 turn.entry = self.next_attempt(&turn.entry, node);
+                (turn.launch, turn.is_judged_again) = (Default::default(), false);
                 return Next::Go(Phase::BeforeNode);
             }
-            Exit::Hold => patches::cordon(node, &self.rules).filter(|_| self.rules.cordon),
-            Exit::HandBack => patches::uncordon(node, &self.rules, turn.entry.schedulable),
+            Exit::Hold | Exit::HoldForRetry => patches::cordon(node, &self.rules).filter(|_| self.rules.cordon),
+            Exit::HandBack => patches::uncordon(node, &self.rules.id, turn.entry.schedulable),
         };
-        match self.patch(turn, patch, reply, if exit == Exit::Hold { "cordoned" } else { "uncordoned" }) {
+        match self.patch(turn, patch, reply, if exit == Exit::HandBack { "uncordoned" } else { "cordoned" }) {
             Some(Next::Fail(trouble)) => self.give_up(turn, trouble.message),
             Some(next) => next,
-            None if exit == Exit::Hold => Next::Go(Phase::Held { retry: false }),
+            None if exit != Exit::HandBack => Next::Go(Phase::Held { retry: exit == Exit::HoldForRetry }),
             None => {
                 if self.fleet.verdict(node).is_none() {
                     self.events.push(Event::NodeHandedBack { node: name });

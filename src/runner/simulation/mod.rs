@@ -3,6 +3,8 @@
 //! `scenario` draws a fleet and a plan from a seed, `trial` plays runs, rivals and accidents against
 //! them through a bad `network`, and `witness` checks the guarantees at every write.
 
+mod accidents;
+mod listener;
 mod network;
 mod scenario;
 mod trial;

@@ -18,12 +18,22 @@ pub struct Faults {
     pub slow: u8,
     pub stale_watch: u8,
     pub broken_watch: u8,
+    pub contended: u8,
+    pub denied: u8,
 }
 
 impl Faults {
     pub fn draw(rng: &mut Rng) -> Self {
         let mut rate = || rng.choice([0, 0, 0, 3, 15]).unwrap();
-        Self { refused: rate(), reply_lost: rate(), slow: rate(), stale_watch: rate(), broken_watch: rate() }
+        Self {
+            refused: rate(),
+            reply_lost: rate(),
+            slow: rate(),
+            stale_watch: rate(),
+            broken_watch: rate(),
+            contended: rate(),
+            denied: rate(),
+        }
     }
 }
 
@@ -45,6 +55,7 @@ impl Network for Flaky {
             () if Instant::now() < self.witness.outage_until.get() => Some(error(Cause::Unavailable)),
             () if !chance(rng, self.faults.refused) => None,
             () if chance(rng, 20) => Some(error(Cause::Unauthorized)),
+            () if chance(rng, 30) => Some(ApiError { from_gateway: true, ..error(Cause::NoRoute) }),
             () => Some(ApiError {
                 retry_after: chance(rng, 30).then_some(Duration::from_secs(1)),
                 ..error(Cause::Unavailable)
@@ -72,6 +83,16 @@ impl Network for Flaky {
         let rng = &mut *self.rng.borrow_mut();
         let is_broken = Instant::now() < self.witness.outage_until.get() || chance(rng, self.faults.broken_watch);
         is_broken.then(|| seconds(rng, 15)).inspect(|gap| self.witness.blind_for(*gap))
+    }
+
+    fn is_contended(&self) -> bool {
+        chance(&mut self.rng.borrow_mut(), self.faults.contended)
+    }
+
+    fn policy(&self) -> Result<(), ApiError> {
+        let rng = &mut *self.rng.borrow_mut();
+        let cause = if rng.bool() { Cause::Refused } else { Cause::NotNow };
+        if chance(rng, self.faults.denied) { Err(ApiError::new(cause, "injected")) } else { Ok(()) }
     }
 
     fn witness(&self, model: &Model, deed: Deed) {

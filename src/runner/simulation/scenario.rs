@@ -1,8 +1,9 @@
-//! A fleet and a plan, drawn from a seed.
+//! A fleet and its plans, drawn from a seed.
 
 use crate::cluster::sim::{Behaviour, Model};
 use crate::job::JobOptions;
 use crate::objects::{Budget, Name, Node, Owner, Pod, PodPhase, Quantity, Selector};
+use crate::plan::{Plan, Share};
 use crate::preflight::{Check, Wishes, Workloads};
 use crate::rollout::Limits;
 use crate::runner::Request;
@@ -14,11 +15,12 @@ use std::time::Duration;
 
 pub const GRACE: Duration = Duration::from_secs(180);
 
+const MOST_AT_ONCE: usize = 4;
+
 pub struct Scenario {
     pub model: Rc<RefCell<Model>>,
-    pub request: Request,
+    pub plans: Vec<Plan>,
     pub text: String,
-    pub cap: usize,
     /// Nodes that someone else had cordoned.
     pub cordoned: BTreeSet<Name>,
 }
@@ -36,10 +38,9 @@ impl Scenario {
         let servers = rng.choice([0, 0, 1, 2, 3, 5]).unwrap();
         let nodes: Vec<Node> = (0..servers + rng.usize(1..=8)).map(|index| node(rng, index, index < servers)).collect();
         let cordoned = nodes.iter().filter(|node| node.unschedulable).map(|node| node.name.clone()).collect();
-        let cap = rng.usize(1..=4);
-        let text = plan(rng, cap);
+        let texts: Vec<String> = (0..rng.choice([1, 1, 2, 3]).unwrap()).map(|number| plan(rng, number)).collect();
         // With a single open node, an evicted pod would have nowhere to go and its budget never recover.
-        let has_room = nodes.iter().filter(|node| !node.unschedulable).count() > cap + 3;
+        let has_room = nodes.iter().filter(|node| !node.unschedulable).count() > MOST_AT_ONCE + 2;
         let workloads = workloads(rng, &nodes, has_room);
         let names: Vec<Name> = nodes.iter().map(|node| node.name.clone()).collect();
         let model = Model::new(nodes, workloads, "2026-01-05T10:00:00Z".parse().unwrap());
@@ -50,34 +51,55 @@ impl Scenario {
                 failing_pods: if chance(rng, 8) { rng.usize(1..=4) } else { 0 },
                 reboot_time: chance(rng, 15).then(|| seconds(rng, 40)),
                 has_lease,
+                rejected_pods: if chance(rng, 5) { rng.usize(1..=5) } else { 0 },
+                network_outage: chance(rng, 4).then(|| seconds(rng, 250)),
+                registers_again: false,
             };
             model.borrow_mut().behaviours.insert(name.clone(), behaviour);
             if has_lease {
                 model.borrow().beat(name);
             }
         }
+        Self {
+            model,
+            plans: texts.iter().map(|text| crate::plan::tests::plan(text)).collect(),
+            text: texts.join("\n"),
+            cordoned,
+        }
+    }
+
+    /// The plans with no further flags.
+    pub fn request(&self) -> Request {
         let limits = Limits {
             grace: GRACE,
             settle: Duration::from_secs(10),
             node_timeout: Duration::from_secs(150),
+            job_retries: 2,
             ..Limits::default()
         };
         // A server that is down for the moment is for admission to deal with, not preflight.
-        let wishes = Wishes {
-            limits,
-            allow: [Check::Quorum, Check::Order, Check::NoNodes].into(),
-            will_apply: true,
-            ..Wishes::default()
-        };
+        let allow = [Check::Quorum, Check::Order, Check::NoNodes].into();
+        let wishes = Wishes { limits, allow, will_apply: true, ..Wishes::default() };
         let options = JobOptions { retries: 2, pull_policy: None };
-        let request = Request {
-            plans: vec![crate::plan::tests::plan(&text)],
-            companions: Vec::new(),
-            options,
-            wishes,
-            own_node: None,
-        };
-        Self { model, request, text, cap, cordoned }
+        Request { plans: self.plans.clone(), companions: Vec::new(), options, wishes, own_node: None }
+    }
+
+    /// The plans with flags that differ from run to run.
+    pub fn varied_request(&self, rng: &mut Rng) -> Request {
+        let mut request = self.request();
+        let cap = chance(rng, 30).then(|| Share::Nodes(rng.usize(1..=MOST_AT_ONCE)));
+        request.plans.iter_mut().for_each(|plan| plan.settings.concurrency = cap.or(plan.settings.concurrency));
+        let wishes = &mut request.wishes;
+        wishes.rerun = chance(rng, 10);
+        wishes.limits.wait_for_window = rng.bool();
+        wishes.limits.before_node_hook = chance(rng, 20);
+        wishes.limits.check_hook = chance(rng, 20);
+        wishes.limits.waivers.deleted_node = chance(rng, 10);
+        if chance(rng, 12) {
+            wishes.scope.only =
+                self.model.borrow().nodes.keys().filter(|_| rng.bool()).map(|name| name.to_string()).collect();
+        }
+        request
     }
 }
 
@@ -94,7 +116,8 @@ fn node(rng: &mut Rng, index: usize, is_server: bool) -> Node {
     }
 }
 
-fn plan(rng: &mut Rng, cap: usize) -> String {
+fn plan(rng: &mut Rng, number: usize) -> String {
+    let cap = rng.usize(1..=MOST_AT_ONCE);
     let mut some = |options: &[(&str, u8)]| {
         options
             .iter()
@@ -107,17 +130,22 @@ fn plan(rng: &mut Rng, cap: usize) -> String {
         ("nodeturn/group-by: zone", 15),
         ("nodeturn/max-failures: '1'", 20),
         ("nodeturn/expect: reboot", 15),
+        ("nodeturn/after: p0", if number > 0 { 40 } else { 0 }),
     ]);
     let fields = some(&[
         ("cordon: true", 40),
         ("drain: {timeout: 5m}", 45),
         ("prepare: {image: tools}", 25),
         ("postCompleteDelay: 8s", 20),
+        // The trial begins at 10:00, so this closes in the middle of it.
+        ("window: {startTime: '10:03', endTime: '10:01', timeZone: UTC}", 12),
     ]);
-    let image = rng.choice(["tools", "rancher/k3s-upgrade"]).unwrap();
+    let upgrades_kubernetes = number == 0 && rng.bool();
+    let image = if upgrades_kubernetes { "rancher/k3s-upgrade" } else { "tools" };
+    let selector = if !upgrades_kubernetes && chance(rng, 30) { "matchLabels: {zone: a}" } else { "" };
     format!(
-        "{{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {{name: trial, annotations: {{{annotations}}}}}, \
-         spec: {{{fields}concurrency: {cap}, version: v1.34.3+k3s1, nodeSelector: {{}}, upgrade: {{image: {image}}}}}}}"
+        "{{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {{name: p{number}, annotations: {{{annotations}}}}}, \
+         spec: {{{fields}concurrency: {cap}, version: v1.34.3+k3s1, nodeSelector: {{{selector}}}, upgrade: {{image: {image}}}}}}}"
     )
 }
 
@@ -143,6 +171,7 @@ fn workloads(rng: &mut Rng, nodes: &[Node], has_room: bool) -> Workloads {
         expected_pods: pods.len(),
         allowed_now: spare,
         always_evicts_unready: false,
+        has_operator: false,
     };
     Workloads {
         pods: Ok(Workloads::by_node(pods)),

@@ -1,21 +1,26 @@
 //! One seed's story: runs that crash, sleep and meet rivals and accidents, then calm runs that must finish.
 
+use super::accidents::Accident;
+use super::listener::Listener;
 use super::network::{Faults, Flaky};
 use super::scenario::{Scenario, chance, seconds};
 use super::witness::{PLANTED, Witness};
-use crate::cluster::sim::{Model, Run, Simulated};
+use crate::cluster::sim::Simulated;
 use crate::objects::{Job, Name, keys};
-use crate::rollout::{Event, Halt, Stage};
-use crate::runner::{self, Abort, Apply, Ending, Hooks, RunError, Session, Sink};
+use crate::rollout::{Duty, Entry, Halt};
+use crate::runner::{self, Abort, Apply, Ending, Hooks, Request, RunError, Session};
 use fastrand::Rng;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 const SEEDS_IN_CI: u64 = 2000;
+const MOST_FAILURES: usize = 8;
 /// Far more than any fleet here needs, with every deadline run out.
 const EVERY_RUN_ENDS: Duration = Duration::from_secs(4 * 3600);
 
@@ -25,19 +30,19 @@ fn the_guarantees_hold_through_crashes_rivals_and_a_bad_network() {
     let seeds =
         number("NODETURN_SEED").map_or(0..number("NODETURN_SEEDS").unwrap_or(SEEDS_IN_CI), |seed| seed..seed + 1);
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let failure = std::thread::scope(|scope| {
-        let first_failure = |thread| {
-            let seeds = seeds.clone().skip(thread).step_by(threads);
-            scope.spawn(move || seeds.filter_map(|seed| Some((seed, play(seed).err()?))).next())
-        };
-        (0..threads)
-            .map(first_failure)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .filter_map(|thread| thread.join().unwrap())
-            .min()
-    });
-    if let Some((seed, story)) = failure {
+    let (next, failures) = (AtomicU64::new(seeds.start), Mutex::new(BTreeMap::new()));
+    let play_on = || {
+        let upcoming = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        for seed in upcoming.take_while(|seed| seeds.contains(seed) && failures.lock().unwrap().len() < MOST_FAILURES) {
+            if let Err(story) = play(seed) {
+                failures.lock().unwrap().insert(seed, story);
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(play_on))));
+    let mut failures = failures.into_inner().unwrap();
+    if let Some((seed, story)) = failures.pop_first() {
+        failures.iter().for_each(|(seed, story)| eprintln!("also seed {seed}, {}", story.lines().last().unwrap()));
         panic!("{story}\nseed {seed} fails; replay it with: NODETURN_SEED={seed} cargo test --bin nodeturn guarantees");
     }
 }
@@ -55,55 +60,15 @@ fn run_virtually<T>(work: impl Future<Output = T>) -> T {
 
 fn play(seed: u64) -> Result<(), String> {
     let played = std::panic::catch_unwind(|| run_virtually(async { Trial::new(seed).play().await }));
-    let (story, violations) = played.map_err(|_| "it panicked".to_owned())?;
-    violations.first().map_or(Ok(()), |violation| Err(format!("{}\nviolated: {violation}", story.join("\n"))))
+    let (story, violation) = played.map_err(|_| "it panicked".to_owned())?;
+    violation.map_or(Ok(()), |violation| Err(format!("{}\nviolated: {violation}", story.join("\n"))))
 }
 
 struct Trial {
     scenario: Scenario,
     witness: Rc<Witness>,
     rng: RefCell<Rng>,
-    story: Rc<Story>,
     processes: Cell<usize>,
-}
-
-struct Story {
-    epoch: Instant,
-    lines: RefCell<Vec<String>>,
-    witness: Rc<Witness>,
-}
-
-impl Story {
-    /// It ends at the first violation, which makes the cause easy to find.
-    fn add(&self, line: String) {
-        if self.witness.facts.borrow().violations.is_empty() {
-            self.lines.borrow_mut().push(format!("{:8.3} {line}", self.epoch.elapsed().as_secs_f64()));
-        }
-    }
-}
-
-/// Follows one process's events.
-struct Listener {
-    holder: String,
-    story: Rc<Story>,
-    halt: watch::Receiver<Option<Halt>>,
-    in_flight: RefCell<BTreeSet<Name>>,
-}
-
-impl Sink for Listener {
-    fn emit(&self, _: Option<&str>, event: Event) {
-        self.story.add(format!("{}: {event:?}", self.holder));
-        if let Event::NodeStarted { node, reason, .. } = &event {
-            let is_new = *reason != crate::rollout::Reason::Resumed;
-            self.story
-                .witness
-                .demand(!is_new || self.halt.borrow().is_none(), || format!("G6: {node} starts after the signal"));
-            self.in_flight.borrow_mut().insert(node.clone());
-        }
-        if let Some(node) = event.ended_turn() {
-            self.in_flight.borrow_mut().remove(node);
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -118,27 +83,22 @@ enum Fate {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Command {
     Apply,
-    Abort { force: bool },
+    Abort { plan: usize, force: bool },
 }
 
 impl Trial {
     fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let scenario = Scenario::draw(&mut rng);
-        let witness = Rc::new(Witness::new(scenario.cap, scenario.cordoned.clone()));
-        let story = Rc::new(Story {
-            epoch: Instant::now(),
-            lines: RefCell::new(vec![scenario.text.clone()]),
-            witness: witness.clone(),
-        });
-        Self { scenario, witness, rng: RefCell::new(rng), story, processes: Cell::new(0) }
+        let witness = Rc::new(Witness::new(&scenario));
+        Self { scenario, witness, rng: RefCell::new(rng), processes: Cell::new(0) }
     }
 
     fn fork(&self) -> Rng {
         self.rng.borrow_mut().fork()
     }
 
-    async fn play(self) -> (Vec<String>, Vec<String>) {
+    async fn play(self) -> (Vec<String>, Option<String>) {
         let mut rng = self.fork();
         for _ in 0..rng.usize(1..=4) {
             let rival = async {
@@ -151,11 +111,12 @@ impl Trial {
             tokio::join!(biased; self.troubled_process(&mut rng), rival, self.accidents());
         }
         self.finish_calmly().await;
-        (self.story.lines.take(), self.witness.facts.take().violations)
+        (self.witness.story.take(), self.witness.violation.take())
     }
 
     async fn troubled_process(&self, rng: &mut Rng) {
-        let command = if chance(rng, 12) { Command::Abort { force: rng.bool() } } else { Command::Apply };
+        let plan = rng.usize(..self.scenario.plans.len());
+        let command = if chance(rng, 12) { Command::Abort { plan, force: rng.bool() } } else { Command::Apply };
         let at = if chance(rng, 15) { seconds(rng, 1) / 4 } else { seconds(rng, 70) };
         let fate = match rng.u8(..10) {
             0..4 => Fate::Killed(at),
@@ -163,27 +124,33 @@ impl Trial {
             6..8 => Fate::Paused(at, seconds(rng, 50)),
             _ => Fate::Left,
         };
-        self.process(command, fate, Faults::draw(rng)).await;
+        self.process(command, self.scenario.varied_request(rng), fate, Faults::draw(rng)).await;
     }
 
     /// True if it ran to its end and left nothing to do.
-    async fn process(&self, command: Command, fate: Fate, faults: Faults) -> bool {
+    async fn process(&self, command: Command, request: Request, fate: Fate, faults: Faults) -> bool {
+        let (witness, request, started) = (&self.witness, Rc::new(request), Instant::now());
         self.processes.set(self.processes.get() + 1);
         let holder = format!("{}-{}", if command == Command::Apply { "apply" } else { "abort" }, self.processes.get());
-        self.story.add(format!("{holder} starts: {command:?}, {fate:?}, {faults:?}"));
+        let (wishes, cap) = (&request.wishes, request.plans[0].settings.concurrency);
+        let flags = format!("cap {cap:?}, rerun {}, {:?}, {:?}", wishes.rerun, wishes.scope, wishes.limits.waivers);
+        witness.tell(format!("{holder} starts: {command:?}, {flags}, {fate:?}, {faults:?}"));
         let network =
             Flaky { holder: holder.clone(), faults, rng: RefCell::new(self.fork()), witness: self.witness.clone() };
         let cluster = Simulated { model: self.scenario.model.clone(), network: Rc::new(network) };
         let (signal, halt) = watch::channel(None);
         let listener = Rc::new(Listener {
             holder: holder.clone(),
-            story: self.story.clone(),
+            witness: witness.clone(),
+            request: request.clone(),
             halt: halt.clone(),
+            failed: RefCell::default(),
             in_flight: RefCell::default(),
         });
         let session = Session::new(cluster, holder.clone(), halt, listener.clone());
-        self.witness.processes.set(self.witness.processes.get() + 1);
-        let mut run = Box::pin(timeout(EVERY_RUN_ENDS, self.command(&session, command)));
+        witness.see_start(&self.scenario.model.borrow(), &holder, &request);
+        let (number, had_company) = (self.processes.get(), witness.processes.get() > 1);
+        let mut run = Box::pin(timeout(EVERY_RUN_ENDS, self.command(&session, command, &request)));
         let result = match fate {
             Fate::Left => Some((&mut run).await),
             Fate::Killed(at) | Fate::Signalled(at) | Fate::Paused(at, _) => match (timeout(at, &mut run).await, fate) {
@@ -191,6 +158,9 @@ impl Trial {
                 (_, Fate::Killed(_)) => None,
                 (_, Fate::Paused(_, length)) => {
                     self.witness.blind_for(length + Duration::from_secs(5));
+                    witness
+                        .asleep_until
+                        .set(witness.asleep_until.get().max(Instant::now() + length + Duration::from_secs(5)));
                     sleep(length).await;
                     Some((&mut run).await)
                 }
@@ -202,23 +172,39 @@ impl Trial {
         };
         drop(run);
         self.witness.processes.set(self.witness.processes.get() - 1);
-        self.story.add(format!("{holder} ends: {result:?}"));
+        witness.tell(format!("{holder} ends: {result:?}"));
+        let is_undisturbed = !had_company && self.processes.get() == number && witness.blind_until.get() < started;
+        let has_lost_lock = matches!(result, Some(Ok(Err(RunError::LockLost))));
+        witness.demand(!(has_lost_lock && is_undisturbed), || format!("{holder} loses the lock to nobody"));
         self.witness.demand(!matches!(result, Some(Err(_))), || format!("{holder} never ends"));
         if matches!(result, Some(Ok(Ok(_)))) {
             let left = listener.in_flight.borrow();
             self.witness.demand(left.is_empty(), || format!("G4, G6: {holder} ends without a verdict on {left:?}"));
         }
-        matches!(result, Some(Ok(Ok(true))))
+        let has_succeeded = matches!(result, Some(Ok(Ok(true))));
+        if has_succeeded
+            && command == Command::Apply
+            && session.halt.borrow().is_none()
+            && self.processes.get() == number
+            && !had_company
+        {
+            witness.see_success(&self.scenario.model.borrow(), &request, started);
+        }
+        has_succeeded
     }
 
-    async fn command(&self, session: &Session<Simulated>, command: Command) -> Result<bool, RunError> {
-        let request = &self.scenario.request;
-        if let Command::Abort { force } = command {
+    async fn command(
+        &self,
+        session: &Session<Simulated>,
+        command: Command,
+        request: &Request,
+    ) -> Result<bool, RunError> {
+        if let Command::Abort { plan, force } = command {
             if force {
                 self.witness.forced_until.set(Instant::now() + Duration::from_secs(90));
             }
             let run = Abort {
-                plan: request.plans[0].id.clone(),
+                plan: request.plans[plan].id.clone(),
                 force,
                 lock_timeout: Duration::ZERO,
                 node_timeout: Duration::from_secs(60),
@@ -230,6 +216,7 @@ impl Trial {
             preview: &preview,
             options: request.options,
             hooks: Hooks::default(),
+            duty: Duty::RollOut,
             lock_timeout: Duration::ZERO,
         };
         let ending = Ending::before(&preview);
@@ -237,118 +224,75 @@ impl Trial {
         Ok(ending.tally().failed + ending.tally().remaining == 0)
     }
 
-    async fn accidents(&self) {
-        let mut rng = self.fork();
-        for _ in 0..rng.usize(..4) {
-            sleep(seconds(&mut rng, 40)).await;
-            let model = &mut *self.scenario.model.borrow_mut();
-            let listed =
-                model.states.values().flat_map(|stored| &stored.state).flat_map(|state| state.applying.entries());
-            let victims: Vec<Name> =
-                listed.map(|entry| entry.node.clone()).chain(model.nodes.keys().cloned()).collect();
-            let Some(node) = rng.choice(victims) else { return };
-            let what = self.accident(&mut rng, model, &node);
-            self.story.add(format!("accident on {node}: {what}"));
-        }
-    }
-
-    fn accident(&self, rng: &mut Rng, model: &mut Model, node: &Name) -> &'static str {
-        let job = model
-            .jobs
+    fn listed(&self) -> Vec<Entry> {
+        let model = self.scenario.model.borrow();
+        model
+            .states
             .values()
-            .map(|run| &run.job)
-            .find(|job| job.node == *node && !job.has_ttl)
-            .map(|job| job.name.clone());
-        let pod = model.pods.values().find(|pod| pod.node == *node && !pod.has_ended()).map(|pod| pod.name.clone());
-        match (rng.u8(..8), job, pod) {
-            (0, ..) => {
-                let length = seconds(rng, 200);
-                self.witness.outage_until.set(Instant::now() + length);
-                self.witness.blind_for(length + Duration::from_secs(5));
-                "an outage"
-            }
-            (1, Some(job), _) => {
-                self.witness.excuse(model, node);
-                model.delete_job(&job);
-                "its Job is deleted"
-            }
-            (2, Some(job), _) => {
-                self.witness.excuse(model, node);
-                model.remove_job(&job);
-                "its Job is deleted, and the pods are orphaned"
-            }
-            (3, _, Some(pod)) => {
-                model.delete_pod(&pod, false);
-                "its pod is deleted"
-            }
-            (4, ..) => {
-                model.delete_node(node);
-                "it is deleted"
-            }
-            (5, ..) if model.nodes.get(node).is_some_and(|node| node.ready) => {
-                model.change_node(node, |node| node.ready = false);
-                self.witness.facts.borrow_mut().down.insert(node.clone(), Instant::now());
-                let (node, witness) = (node.clone(), self.witness.clone());
-                model.later(seconds(rng, 250), move |model| {
-                    witness.facts.borrow_mut().down.remove(&node);
-                    model.change_node(&node, |node| node.ready = true);
-                });
-                "it goes down"
-            }
-            _ => self.plant(rng, model, node),
-        }
+            .flat_map(|stored| &stored.state)
+            .flat_map(|state| state.applying.entries())
+            .cloned()
+            .collect()
     }
 
-    fn plant(&self, rng: &mut Rng, model: &mut Model, node: &Name) -> &'static str {
-        let (controller, dormant, what) = match rng.u8(..4) {
-            0 => ("someone-else", false, "another controller's Job is planted"),
-            1 => (keys::US, true, "a suspended Job is planted"),
-            _ => (keys::US, false, "a running Job is planted"),
-        };
-        if !model.nodes.contains_key(node) {
-            return "nothing";
+    async fn accidents(&self) {
+        let rng = &mut self.fork();
+        for _ in 0..rng.usize(..5) {
+            sleep(seconds(rng, 40)).await;
+            let mut victims: Vec<Name> = self.listed().into_iter().map(|entry| entry.node).collect();
+            let model = &mut *self.scenario.model.borrow_mut();
+            if victims.is_empty() || chance(rng, 35) {
+                victims.extend(model.nodes.keys().cloned());
+            }
+            let Some(node) = rng.choice(victims).and_then(|name| model.nodes.get(&name).cloned()) else { continue };
+            let plan = &rng.choice(&self.scenario.plans).unwrap().id;
+            let what = Accident { rng, model, witness: &self.witness, plan, node: (*node).clone() }.happen();
+            self.witness.tell(format!("accident on {} or {plan}: {what}", node.name));
         }
-        let id = &self.scenario.request.plans[0].id;
-        let job = Job {
-            namespace: id.namespace.as_str().into(),
-            name: format!("{PLANTED}{}x", model.next_revision()).into(),
-            controller: controller.into(),
-            plan: id.name.as_str().into(),
-            node: node.clone(),
-            step: crate::objects::Step::Prepare,
-            dormant,
-            ..Job::default()
-        };
-        // Ours hangs, so that only the sweep can end it.
-        let takes = if controller == keys::US { EVERY_RUN_ENDS * 10 } else { seconds(rng, 60) };
-        model.add_job(Run { job, takes: Some(takes), ..Run::default() });
-        what
     }
 
     async fn finish_calmly(&self) {
         sleep(self.witness.outage_until.get().saturating_duration_since(Instant::now())).await;
-        self.scenario.model.borrow_mut().behaviours.values_mut().for_each(|behaviour| behaviour.failing_pods = 0);
+        for behaviour in self.scenario.model.borrow_mut().behaviours.values_mut() {
+            (behaviour.failing_pods, behaviour.network_outage) = (0, None);
+        }
         // An early run may only find out about a failure, or meet a node that is still down.
+        let settled = Instant::now() + Duration::from_secs(251);
         let mut is_finished = false;
-        for _ in 0..12 {
-            is_finished = self.process(Command::Apply, Fate::Left, Faults::default()).await;
-            if is_finished {
+        for _ in 0..16 {
+            let mut request = self.scenario.request();
+            // As the report advises for a node that is gone for good.
+            let is_gone =
+                |entry: &Entry| entry.is_lost() && !self.scenario.model.borrow().nodes.contains_key(&entry.node);
+            request.wishes.scope.skip =
+                self.listed().into_iter().filter(is_gone).map(|entry| entry.node.to_string()).collect();
+            let is_last = Instant::now() >= settled && request.wishes.scope.skip.is_empty();
+            is_finished = self.process(Command::Apply, request, Fate::Left, Faults::default()).await;
+            if is_finished && is_last {
                 break;
             }
-            sleep(Duration::from_secs(60)).await;
+            sleep_until(if is_finished { settled } else { Instant::now() + Duration::from_secs(60) }).await;
         }
         let (model, demand) = (self.scenario.model.borrow(), |holds, text: String| self.witness.demand(holds, || text));
+        let facts = self.witness.facts.take();
         demand(is_finished, "G7: calm runs do not finish the rollout".into());
         for node in model.nodes.values() {
-            demand(node.labels.has(&keys::done("trial")), format!("G7: {} is not done", node.name));
+            let name = &node.name;
+            for plan in self.scenario.plans.iter().filter(|plan| plan.selector.matches(&node.labels)) {
+                demand(node.labels.has(&keys::done(&plan.id.name)), format!("G7: {name} is not done"));
+            }
+            let is_right = if node.unschedulable {
+                facts.ever_foreign.contains(name)
+            } else {
+                !facts.foreign_cordons.contains(name)
+            };
+            demand(is_right, format!("G5: the cordon of {name} has changed"));
             demand(
-                node.unschedulable == self.scenario.cordoned.contains(&node.name),
-                format!("G5: the cordon of {} has changed", node.name),
+                node.annotations.iter().all(|(key, _)| key.starts_with("rerun.")),
+                format!("G5: {name} keeps a mark"),
             );
-            demand(node.annotations.iter().next().is_none(), format!("G5: {} keeps a mark", node.name));
         }
-        let listed = model.states.values().flat_map(|stored| &stored.state).flat_map(|state| state.applying.entries());
-        demand(listed.map(|entry| entry.phase).collect::<Vec<Stage>>().is_empty(), "G5: the list is not empty".into());
+        demand(self.listed().is_empty(), "G5: the list is not empty".into());
         let is_stray = |job: &Job| {
             job.is_nodeturns() && job.name.starts_with(PLANTED) && job.end.is_none() && !job.dormant && !job.deleting
         };

@@ -1,110 +1,205 @@
 //! Checks the guarantees from the model's side, before each write takes effect.
 
-use super::scenario::GRACE;
+use super::scenario::{GRACE, Scenario};
 use crate::cluster::sim::{Deed, Model};
 use crate::job::JobOrder;
-use crate::objects::{Job, JobEnd, Name, NodePatch, Pod, PodPhase, Step, keys};
-use crate::rollout::{Feed, Stage, State};
+use crate::objects::{Job, JobEnd, Name, Node, NodePatch, Pod, PodPhase, Step, keys};
+use crate::plan::Plan;
+use crate::rollout::{Entry, Feed, Stage, State};
+use crate::runner::Request;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::time::Duration;
 use tokio::time::Instant;
 
 pub const PLANTED: &str = "planted-";
 /// What a healthy watch has surely delivered.
 const NOTICED: Duration = Duration::from_secs(2);
+/// From a fresh read to the write that rests on it, on the slowest network.
+const READ_TO_WRITE: Duration = Duration::from_secs(5);
+
+/// A plan's name and a node's.
+type Turn = (String, Name);
 
 pub struct Witness {
-    pub cap: usize,
+    epoch: (Instant, jiff::Timestamp),
     pub outage_until: Cell<Instant>,
     /// Until then, a run may rightly not know what has happened.
-    blind_until: Cell<Instant>,
+    pub blind_until: Cell<Instant>,
+    /// The same for what it has just read, since it was asleep.
+    pub asleep_until: Cell<Instant>,
     /// A lock that is taken by force leaves its holder a moment of writing.
     pub forced_until: Cell<Instant>,
     pub processes: Cell<usize>,
+    pub story: RefCell<Vec<String>>,
+    pub violation: RefCell<Option<String>>,
     pub facts: RefCell<Facts>,
 }
 
 #[derive(Default)]
 pub struct Facts {
-    pub violations: Vec<String>,
+    requests: BTreeMap<String, Rc<Request>>,
     pub foreign_cordons: BTreeSet<Name>,
+    pub ever_foreign: BTreeSet<Name>,
     /// Nodes that an accident has taken down, and when.
     pub down: BTreeMap<Name, Instant>,
+    pub registered: BTreeMap<Name, Instant>,
+    disturbed: BTreeMap<Name, Instant>,
+    servers_disturbed: Option<Instant>,
     /// When each holder made its first write; it has listed the nodes soon after.
     first_write: BTreeMap<String, Instant>,
-    /// Upgrade Jobs since anything that would justify another.
-    jobs_made: BTreeMap<Name, usize>,
-    succeeded: BTreeSet<Name>,
-}
-
-fn stored(model: &Model) -> State {
-    model.states.values().next().and_then(|stored| stored.state.clone().ok()).unwrap_or_default()
+    /// Holders, each with a plan whose rollout was unfinished when it started.
+    unfinished_at_start: BTreeSet<(String, String)>,
+    /// What was last written, even if it has been pruned since.
+    states: BTreeMap<String, State>,
+    /// A state was pruned and its holder did not live to store it again, so the cap is past knowing.
+    has_lost_a_state: bool,
+    /// Turns with an upgrade Job and no verdict.
+    pub begun: BTreeSet<Turn>,
+    /// Turns that have had an upgrade Job, and nothing since that would justify another.
+    had_a_job: BTreeSet<Turn>,
+    succeeded: BTreeSet<Turn>,
 }
 
 /// A pod that a run's own Job has on the node.
-fn live_pod<'m>(model: &'m Model, node: &str) -> Option<&'m Pod> {
-    model
-        .pods
-        .values()
-        .find(|pod| *pod.node == *node && !pod.has_ended() && pod.job().is_some_and(|job| !job.starts_with(PLANTED)))
+fn has_live_pod(model: &Model, plan: &str, node: &str) -> bool {
+    model.pods.values().any(|pod| {
+        *pod.node == *node
+            && !pod.has_ended()
+            && pod.labels.get(keys::PLAN) == Some(plan)
+            && pod.job().is_some_and(|job| !job.starts_with(PLANTED))
+    })
+}
+
+fn marking_plan(node: &Node) -> Option<&str> {
+    Some(node.cordon_mark()?.split_once('/')?.1)
 }
 
 impl Witness {
-    pub fn new(cap: usize, foreign_cordons: BTreeSet<Name>) -> Self {
-        let [outage_until, blind_until, forced_until] = [(); 3].map(|()| Cell::new(Instant::now()));
-        let facts = RefCell::new(Facts { foreign_cordons, ..Facts::default() });
-        Self { cap, outage_until, blind_until, forced_until, processes: Cell::new(0), facts }
+    pub fn new(scenario: &Scenario) -> Self {
+        let [outage_until, blind_until, asleep_until, forced_until] = [(); 4].map(|()| Cell::new(Instant::now()));
+        let (foreign_cordons, ever_foreign) = (scenario.cordoned.clone(), scenario.cordoned.clone());
+        Self {
+            epoch: (Instant::now(), scenario.model.borrow().now()),
+            outage_until,
+            blind_until,
+            asleep_until,
+            forced_until,
+            processes: Cell::new(0),
+            story: RefCell::new(vec![scenario.text.clone()]),
+            violation: RefCell::default(),
+            facts: RefCell::new(Facts { foreign_cordons, ever_foreign, ..Facts::default() }),
+        }
+    }
+
+    pub fn see_start(&self, model: &Model, holder: &str, request: &Rc<Request>) {
+        let mut facts = self.facts.borrow_mut();
+        facts.requests.insert(holder.to_owned(), request.clone());
+        let unfinished = model
+            .states
+            .values()
+            .filter(|stored| stored.state.as_ref().is_ok_and(|state| !state.finished && !state.hash.is_empty()));
+        let is_alone = self.processes.replace(self.processes.get() + 1) == 0;
+        facts
+            .unfinished_at_start
+            .extend(unfinished.filter(|_| is_alone).map(|stored| (holder.to_owned(), stored.plan.name.clone())));
+    }
+
+    pub fn wall_clock(&self) -> jiff::Timestamp {
+        self.epoch.1 + self.epoch.0.elapsed()
+    }
+
+    /// The story ends at the first violation, which makes the cause easy to find.
+    pub fn tell(&self, line: String) {
+        if self.violation.borrow().is_none() {
+            self.story.borrow_mut().push(format!("{:8.3} {line}", self.epoch.0.elapsed().as_secs_f64()));
+        }
+    }
+
+    pub fn demand(&self, holds: bool, violation: impl FnOnce() -> String) {
+        if !holds {
+            self.violation.borrow_mut().get_or_insert_with(violation);
+        }
     }
 
     pub fn blind_for(&self, duration: Duration) {
         self.blind_until.set(self.blind_until.get().max(Instant::now() + duration));
     }
 
-    pub fn demand(&self, holds: bool, violation: impl FnOnce() -> String) {
-        if !holds {
-            self.facts.borrow_mut().violations.push(violation());
+    fn may_be_blind(&self) -> bool {
+        Instant::now() < self.blind_until.get() + NOTICED
+    }
+
+    pub fn disturb(&self, node: &Node) {
+        let mut facts = self.facts.borrow_mut();
+        facts.disturbed.insert(node.name.clone(), Instant::now());
+        let mut listed = facts.states.values().filter_map(|state| state.applying.get(&node.name));
+        if node.is_control_plane() || listed.any(|entry| !entry.roles.is_worker()) {
+            facts.servers_disturbed = Some(Instant::now());
         }
     }
 
     /// Someone has destroyed the evidence of the node's attempt, or given it up.
-    pub fn excuse(&self, model: &Model, node: &Name) {
+    pub fn excuse(&self, model: &Model, plan: &str, node: &Name) {
         self.note_successes(model);
-        self.facts.borrow_mut().jobs_made.remove(node);
+        let (mut facts, turn) = (self.facts.borrow_mut(), (plan.to_owned(), node.clone()));
+        facts.had_a_job.remove(&turn);
+        facts.begun.remove(&turn);
     }
 
     fn note_successes(&self, model: &Model) {
-        let has_succeeded = |job: &&Job| {
-            job.end == Some(JobEnd::Succeeded) || model.pods_of(&job.name).any(|pod| pod.phase == PodPhase::Succeeded)
-        };
-        let upgrades = model.jobs.values().map(|run| &run.job).filter(|job| job.step == Step::Upgrade);
-        let orphans =
+        let jobs = model.jobs.values().map(|run| &run.job);
+        let jobs = jobs.filter(|job| job.step == Step::Upgrade && job.end == Some(JobEnd::Succeeded));
+        let pods =
             model.pods.values().filter(|pod| pod.phase == PodPhase::Succeeded && pod.name.starts_with("upgrade-"));
-        let nodes =
-            upgrades.filter(has_succeeded).map(|job| job.node.clone()).chain(orphans.map(|pod| pod.node.clone()));
-        self.facts.borrow_mut().succeeded.extend(nodes);
+        let of_pods = pods.map(|pod| (pod.labels.get(keys::PLAN).unwrap().to_owned(), pod.node.clone()));
+        self.facts
+            .borrow_mut()
+            .succeeded
+            .extend(jobs.map(|job| (job.plan.to_string(), job.node.clone())).chain(of_pods));
+    }
+
+    fn entry(&self, plan: &str, node: &str) -> Option<Entry> {
+        self.facts.borrow().states.get(plan)?.applying.get(node).cloned()
+    }
+
+    fn is_listed(&self, node: &str) -> bool {
+        self.facts.borrow().states.values().any(|state| state.applying.contains(node))
+    }
+
+    fn request(&self, holder: &str) -> Rc<Request> {
+        self.facts.borrow().requests[holder].clone()
+    }
+
+    fn cap(&self, holder: &str, plan: &str) -> usize {
+        let request = self.request(holder);
+        request.plans.iter().find(|known| known.id.name == plan).unwrap().settings.concurrency.unwrap().of(0)
     }
 
     pub fn see(&self, model: &Model, holder: &str, deed: Deed) {
         self.note_successes(model);
-        let state = stored(model);
         let has_lock = model.leases.values().any(|lease| lease.holder == holder);
-        let may_be_late = Instant::now() < self.forced_until.get();
+        let may_be_late = Instant::now() < self.forced_until.get().max(self.asleep_until.get())
+            && self.forced_until.get() > self.epoch.0;
         self.demand(has_lock || may_be_late, || format!("fencing: {holder} writes without the lock"));
-        let is_abort = holder.starts_with("abort");
+        // With the state and the Lease both gone, nothing stands between two runs until the first one notices.
+        if !has_lock && self.facts.borrow().has_lost_a_state && !matches!(deed, Deed::WriteState(..)) {
+            return;
+        }
         match deed {
-            Deed::WriteState(next) => self.see_list(model, holder, &state, next),
-            Deed::PatchNode(patch) => self.see_patch(model, &state, patch),
-            Deed::CreateJob(order) => self.see_job(&state, order),
-            Deed::DeleteJob(job) if is_abort => {
+            Deed::WriteState(plan, next) => self.see_list(model, holder, plan, next),
+            Deed::PatchNode(patch) => self.see_patch(model, patch),
+            Deed::CreateJob(plan, order) => self.see_job(model, holder, plan, order),
+            Deed::DeleteJob(job) if holder.starts_with("abort") => {
                 self.demand(job.is_nodeturns(), || format!("G2: abort deletes {}", job.name))
             }
-            Deed::DeleteJob(job) => self.see_deletion(model, &state, job),
+            Deed::DeleteJob(job) => self.see_deletion(model, job),
             Deed::RemovePod(pod) if !pod.labels.has(keys::CONTROLLER) => {
-                let is_cordoned = model.nodes.get(&pod.node).is_none_or(|node| node.unschedulable);
-                let is_listed = state.applying.contains(&pod.node) || !model.nodes.contains_key(&pod.node);
+                let is_in_turn =
+                    model.nodes.get(&pod.node).is_none_or(|node| node.unschedulable && self.is_listed(&node.name));
                 // An eviction that was on its way when the drain was called off may still land.
-                self.demand(is_listed && is_cordoned || self.may_be_blind(), || {
+                self.demand(is_in_turn || self.may_be_blind() || self.is_just_disturbed(&pod.node), || {
                     format!("G1: {} is evicted out of turn", pod.name)
                 });
             }
@@ -112,102 +207,195 @@ impl Witness {
         }
     }
 
-    fn may_be_blind(&self) -> bool {
-        Instant::now() < self.blind_until.get() + NOTICED
+    fn is_recent(&self, moment: Option<Instant>) -> bool {
+        moment.is_some_and(|at| at.elapsed() < READ_TO_WRITE) || Instant::now() < self.asleep_until.get()
     }
 
-    fn see_list(&self, model: &Model, holder: &str, before: &State, after: &State) {
+    fn is_just_disturbed(&self, node: &str) -> bool {
+        self.is_recent(self.facts.borrow().disturbed.get(node).copied())
+    }
+
+    fn see_list(&self, model: &Model, holder: &str, plan: &str, after: &State) {
+        let mut before = self.facts.borrow_mut().states.insert(plan.to_owned(), after.clone()).unwrap_or_default();
+        let is_pruned = !model.states.keys().any(|id| id.name == plan);
+        if is_pruned && before.serial > 0 && before.holder != holder {
+            self.facts.borrow_mut().has_lost_a_state = true;
+            std::mem::take(&mut before)
+                .applying
+                .entries()
+                .iter()
+                .for_each(|entry| self.excuse(model, plan, &entry.node));
+        }
         let (old, new) = (&before.applying, &after.applying);
-        let first_write = *self.facts.borrow_mut().first_write.entry(holder.to_owned()).or_insert(Instant::now());
+        self.facts.borrow_mut().first_write.entry(holder.to_owned()).or_insert(Instant::now());
         self.demand(new.entries().is_sorted_by(|a, b| a.node < b.node), || "G1: the list is not sorted".into());
-        if new.entries().iter().any(|entry| !old.contains(&entry.node)) {
-            let is_stray = |pod: &&Pod| {
-                !pod.has_ended()
-                    && model.nodes.contains_key(&pod.node)
-                    && pod.name.starts_with(PLANTED)
-                    && pod.labels.get(keys::CONTROLLER) == Some(keys::US)
-                    && model.now().duration_since(pod.created).unsigned_abs() > NOTICED
-            };
-            let facts = self.facts.borrow();
-            let went_down = facts.down.iter().filter(|(node, at)| {
-                model.nodes.get(*node).is_some_and(|node| !node.ready)
-                    && at.elapsed() > NOTICED
-                    && **at > first_write + Duration::from_secs(60)
-            });
-            let others =
-                model.pods.values().filter(is_stray).map(|pod| &pod.node).chain(went_down.map(|(node, _)| node));
-            let listed = new.entries().iter().map(|entry| &entry.node);
-            let taken = listed.chain(others.filter(|_| !self.may_be_blind())).collect::<BTreeSet<_>>().len();
-            drop(facts);
-            self.demand(taken <= self.cap, || format!("G1: {taken} slots are taken under a cap of {}", self.cap));
-            let servers: Vec<_> = model.nodes.values().filter(|node| node.is_control_plane()).collect();
-            let listed = servers.iter().filter(|node| new.contains(&node.name)).count();
-            let admits_one = servers.iter().any(|node| new.contains(&node.name) && !old.contains(&node.name));
-            let is_within = listed <= 1 || listed <= (servers.len() - 1) / 2;
-            self.demand(is_within || !admits_one || self.may_be_blind(), || {
-                format!("quorum: {listed} of {} servers are listed", servers.len())
-            });
+        if new.entries().iter().any(|entry| !old.contains(&entry.node)) && !self.facts.borrow().has_lost_a_state {
+            self.see_admission(model, holder, plan, &before, after);
         }
         for entry in old.entries().iter().filter(|entry| !new.contains(&entry.node)) {
-            let node = &entry.node;
-            if let Some(found) = model.nodes.get(node) {
-                self.demand(live_pod(model, node).is_none(), || {
-                    format!("G5: {node} leaves the list while its pod runs")
-                });
-                self.demand(found.cordon_mark().is_none(), || format!("G5: {node} leaves the list cordoned"));
-            }
-            if holder.starts_with("abort") {
-                self.excuse(model, node);
-            }
+            self.see_leaving(model, holder, plan, entry);
         }
         for entry in new.entries().iter().filter(|entry| entry.phase == Stage::Failed) {
-            self.excuse(model, &entry.node);
+            self.facts.borrow_mut().had_a_job.remove(&(plan.to_owned(), entry.node.clone()));
         }
         for feed in model.open_watches().filter(|_| self.processes.get() == 1 && !self.may_be_blind()) {
-            let is_orphan = matches!(feed, Feed::PodsOn(node) if !new.contains(node));
+            let is_orphan = matches!(feed, Feed::PodsOn(node) if !self.is_listed(node));
             self.demand(!is_orphan, || format!("G4: the watch on {feed} outlives its turn"));
         }
     }
 
-    fn see_patch(&self, model: &Model, state: &State, patch: &NodePatch) {
-        let name = &patch.node;
-        match patch.unschedulable {
-            Some(true) => self.demand(state.applying.contains(name), || format!("G1: {name} is cordoned off the list")),
-            Some(false) => {
+    fn see_admission(&self, model: &Model, holder: &str, plan: &str, before: &State, after: &State) {
+        let (old, new, facts) = (&before.applying, &after.applying, self.facts.borrow());
+        let request = self.request(holder);
+        let selector = &request.plans.iter().find(|known| known.id.name == plan).unwrap().selector;
+        let is_stray = |pod: &&Pod| {
+            !pod.has_ended()
+                && model.nodes.contains_key(&pod.node)
+                && pod.name.starts_with(PLANTED)
+                && (pod.labels.get(keys::CONTROLLER), pod.labels.get(keys::PLAN)) == (Some(keys::US), Some(plan))
+                && model.now().duration_since(pod.created).unsigned_abs() > NOTICED
+        };
+        let is_down = |node: &&Rc<Node>| {
+            let Some(at) = facts.down.get(&node.name).filter(|at| !node.ready && at.elapsed() > NOTICED) else {
+                return false;
+            };
+            let was_seen_up = *at > facts.first_write[holder] + Duration::from_secs(60);
+            let is_of_this_rollout = facts.unfinished_at_start.contains(&(holder.to_owned(), plan.to_owned()));
+            let was_upgraded = is_of_this_rollout && node.labels.has(&keys::done(plan)) && !request.wishes.rerun;
+            selector.matches(&node.labels)
+                && (was_seen_up && !facts.registered.contains_key(&node.name) || was_upgraded)
+        };
+        let strays = model.pods.values().filter(is_stray).map(|pod| &pod.node);
+        let others = strays.chain(model.nodes.values().filter(is_down).map(|node| &node.name));
+        let listed = new.entries().iter().map(|entry| &entry.node);
+        let taken = listed.chain(others.filter(|_| !self.may_be_blind())).collect::<BTreeSet<_>>().len();
+        let cap = self.cap(holder, plan);
+        self.demand(taken <= cap, || format!("G1: {taken} slots of {plan} are taken under a cap of {cap}"));
+
+        let servers: Vec<_> = model.nodes.values().filter(|node| node.is_control_plane()).collect();
+        let listed = servers.iter().filter(|node| new.contains(&node.name)).count();
+        let admits_one = servers.iter().any(|node| new.contains(&node.name) && !old.contains(&node.name));
+        let is_within = listed <= 1 || listed <= (servers.len() - 1) / 2 || facts.servers_disturbed.is_some();
+        self.demand(is_within || !admits_one || self.may_be_blind(), || {
+            format!("quorum: {listed} of {} servers are listed", servers.len())
+        });
+        for entry in new.entries().iter().filter(|entry| !old.contains(&entry.node) && !self.may_be_blind()) {
+            let lists = facts.states.values().filter(|state| state.applying.contains(&entry.node)).count();
+            self.demand(lists == 1, || format!("{} is in two turns at once", entry.node));
+        }
+    }
+
+    fn see_leaving(&self, model: &Model, holder: &str, plan: &str, entry: &Entry) {
+        let (name, request) = (&entry.node, self.request(holder));
+        let node = model.nodes.get(name).filter(|node| node.uid == entry.uid);
+        if let Some(node) = node {
+            let is_stale = self.may_be_blind() && self.facts.borrow().disturbed.contains_key(name);
+            self.demand(!has_live_pod(model, plan, name) || is_stale, || {
+                format!("G5: {name} leaves the list while its pod runs")
+            });
+            self.demand(marking_plan(node) != Some(plan), || format!("G5: {name} leaves the list cordoned"));
+        }
+        let is_waived = request.wishes.limits.waivers.deleted_node || request.wishes.scope.skip.contains(&**name);
+        let has_begun = self.facts.borrow().begun.contains(&(plan.to_owned(), name.clone()));
+        let is_given_up = holder.starts_with("abort") || is_waived && node.is_none();
+        self.demand(!has_begun || is_given_up, || format!("G1: {name} leaves the list of {plan} in mid-upgrade"));
+        if is_given_up || node.is_none() {
+            self.excuse(model, plan, name);
+        }
+    }
+
+    fn see_patch(&self, model: &Model, patch: &NodePatch) {
+        let (name, node) = (&patch.node, &model.nodes[&patch.node]);
+        match (patch.unschedulable, marking_plan(node)) {
+            (Some(true), _) => self.demand(self.is_listed(name), || format!("G1: {name} is cordoned off the list")),
+            (Some(false), plan) => {
                 let is_foreign = self.facts.borrow().foreign_cordons.contains(name);
                 self.demand(!is_foreign, || format!("G5: someone else's cordon on {name} is undone"));
-                self.demand(live_pod(model, name).is_none(), || format!("G5: {name} is uncordoned while its pod runs"));
+                let is_running = has_live_pod(model, plan.unwrap_or_default(), name);
+                self.demand(!is_running, || format!("G5: {name} is uncordoned while its pod runs"));
             }
-            None => {}
+            (None, _) => {}
         }
-        if !patch.labels.is_empty() {
-            let has_earned_it = self.facts.borrow().succeeded.contains(name) && model.nodes[name].ready;
-            self.demand(has_earned_it, || format!("proof: {name} is labelled done, but is not well"));
-        }
-    }
-
-    fn see_job(&self, state: &State, order: &JobOrder) {
-        let node = &order.node;
-        let phase = state.applying.get(node).map(|entry| entry.phase);
-        self.demand(phase.is_some(), || format!("G1: {node} gets a Job off the list"));
-        if order.step == Step::Upgrade {
-            self.demand(phase == Some(Stage::Upgrade), || {
-                format!("G7: the Job of {node} is made before that is recorded")
-            });
-            let made =
-                *self.facts.borrow_mut().jobs_made.entry(node.clone()).and_modify(|made| *made += 1).or_insert(1);
-            self.demand(made == 1, || format!("G7: {node} gets a second upgrade Job"));
+        for plan in patch.labels.keys().filter_map(|key| key.strip_prefix(&keys::done(""))) {
+            let has_run = self.facts.borrow().succeeded.contains(&(plan.to_owned(), name.clone()));
+            let conditions = self.entry(plan, name).and_then(|entry| entry.conditions);
+            let is_well = node.ready && conditions.is_none_or(|before| node.bad_conditions.len() <= before.len());
+            self.demand(has_run && is_well, || format!("proof: {name} is labelled done for {plan}, but is not well"));
+            self.excuse(model, plan, name);
         }
     }
 
-    fn see_deletion(&self, model: &Model, state: &State, job: &Job) {
+    fn see_job(&self, model: &Model, holder: &str, plan: &Plan, order: &JobOrder) {
+        let (plan_name, name) = (&plan.id.name, &order.node);
+        let entry = self.entry(plan_name, name);
+        self.demand(entry.is_some(), || format!("G1: {name} gets a Job off the list"));
+        let Some(entry) = entry.filter(|_| order.step == Step::Upgrade) else { return };
+        self.demand(entry.phase == Stage::Upgrade, || format!("G7: the Job of {name} is made before that is recorded"));
+        let turn = (plan_name.clone(), name.clone());
+        let is_first = self.facts.borrow_mut().had_a_job.insert(turn.clone());
+        let was_rejected = model.pods.values().any(|pod| pod.node == *name && pod.rejected && pod.job().is_some());
+        self.demand(is_first || was_rejected, || format!("G7: {name} gets a second upgrade Job"));
+        self.facts.borrow_mut().begun.insert(turn);
+
+        let facts = self.facts.borrow();
+        let running =
+            facts.begun.iter().filter(|(of, node)| of == plan_name && node != name && has_live_pod(model, of, node));
+        let (running, cap) = (running.count() + 1, self.cap(holder, plan_name));
+        self.demand(running <= cap || was_rejected, || format!("G1: {name} is upgrade {running} under a cap of {cap}"));
+        if let Some(node) = model.nodes.get(name).filter(|_| !self.is_just_disturbed(name)) {
+            let is_done = node.labels.has(&keys::done(plan_name)) && entry.rerun.is_none();
+            self.demand(!is_done, || format!("G7: {name} is done, and gets a Job"));
+            self.demand(node.unschedulable || !plan.cordon, || format!("G8: {name} gets its Job without its cordon"));
+            // A cordon of someone else's can go and come back without a trace.
+            let is_drained = model.residents(name).is_empty() || facts.ever_foreign.contains(name);
+            self.demand(is_drained || plan.drain.is_none(), || format!("G8: {name} gets its Job beside a pod"));
+        }
+        if !entry.roles.is_worker() && !self.is_recent(facts.servers_disturbed) {
+            let listed = facts.states.values().flat_map(|state| state.applying.entries());
+            let mut servers: BTreeSet<&Name> =
+                listed.filter(|entry| !entry.roles.is_worker()).map(|entry| &entry.node).collect();
+            servers.extend(model.nodes.values().filter(|node| node.is_control_plane()).map(|node| &node.name));
+            let is_up = |server: &&&Name| {
+                model.nodes.get(**server).is_some_and(|node| node.ready)
+                    && !facts.begun.iter().any(|(_, node)| node == **server)
+            };
+            let (up, total) = (servers.iter().filter(is_up).count(), servers.len());
+            let is_safe = up > total / 2 || up + 1 == total || facts.has_lost_a_state;
+            self.demand(is_safe, || format!("G8: the Job of {name} leaves {up} of {total} servers up"));
+        }
+    }
+
+    fn see_deletion(&self, model: &Model, job: &Job) {
         let name = &job.name;
         self.demand(job.is_nodeturns(), || format!("G2: another controller's Job {name} is deleted"));
         self.demand(job.end.is_none(), || format!("G2: the finished Job {name} is deleted"));
         let is_young = model.now().duration_since(job.created).unsigned_abs() < GRACE;
         self.demand(!(job.dormant && is_young), || format!("G3: the suspended Job {name} is deleted within its grace"));
-        let entry = state.applying.get(&job.node).filter(|_| model.nodes.contains_key(&job.node));
-        let is_in_turn = entry.is_some_and(|entry| entry.phase == Stage::Upgrade) && name.starts_with("upgrade-");
-        self.demand(!is_in_turn, || format!("G2: {name} is deleted in its own turn"));
+        let exists = |entry: &Entry| model.nodes.get(&job.node).is_some_and(|node| node.uid == entry.uid);
+        let is_in_turn =
+            self.entry(&job.plan, &job.node).is_some_and(|entry| entry.phase == Stage::Upgrade && exists(&entry));
+        self.demand(!is_in_turn || !name.starts_with("upgrade-"), || format!("G2: {name} is deleted in its own turn"));
+    }
+
+    /// A run that began at `started` is about to exit with 0.
+    pub fn see_success(&self, model: &Model, request: &Request, started: Instant) {
+        let facts = self.facts.borrow();
+        // On a bad network its last list may be old by now.
+        let could_know = |node: &Node| {
+            let is_calm = self.blind_until.get() < started;
+            facts.disturbed.get(&node.name).is_none_or(|at| *at < started || is_calm && at.elapsed() > NOTICED / 4)
+                && facts.registered.get(&node.name).is_none_or(|at| *at < started)
+        };
+        let is_in_scope = |name: &str| !request.wishes.scope.excludes(name);
+        for plan in &request.plans {
+            let name = &plan.id.name;
+            for node in model.nodes.values().filter(|node| is_in_scope(&node.name) && could_know(node)) {
+                let is_done = node.labels.has(&keys::done(name)) || !plan.selector.matches(&node.labels);
+                self.demand(is_done, || format!("G9: exit 0, and {} lacks the label of {name}", node.name));
+                self.demand(marking_plan(node) != Some(name), || format!("G9: exit 0, and {} is cordoned", node.name));
+            }
+            let lost = facts.begun.iter().find(|(of, node)| of == name && is_in_scope(node) && !facts.has_lost_a_state);
+            self.demand(lost.is_none(), || format!("G9: exit 0 with the upgrade {lost:?} open"));
+        }
     }
 }
