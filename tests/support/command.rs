@@ -117,6 +117,29 @@ impl Running {
         });
     }
 
+    /// Waits for something that only this run can bring about.
+    #[track_caller]
+    pub fn until(&self, what: &str, mut condition: impl FnMut() -> bool) {
+        until(what, || {
+            let has_ended = self.readers.iter().all(JoinHandle::is_finished);
+            let holds = condition();
+            assert!(holds || !has_ended, "it ended before {what}");
+            holds
+        });
+    }
+
+    /// From `-o json`: waits until the node waits for a reason that holds `text`.
+    #[track_caller]
+    pub fn until_node_waits(&self, node: &str, text: &str) {
+        self.until(&format!("{node} waits with `{text}`"), || {
+            let said = self.said();
+            said.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).any(|event| {
+                let has_text = event["reason"].as_str().is_some_and(|reason| reason.contains(text));
+                event["event"] == "node-waiting" && event["node"] == node && has_text
+            })
+        });
+    }
+
     pub fn id(&self) -> u32 {
         self.child.id()
     }
@@ -203,6 +226,21 @@ impl Ended {
         texts(&self.events(kind), "node")
     }
 
+    /// The event of the one node that failed.
+    #[track_caller]
+    pub fn failure(&self) -> Value {
+        let mut failures = self.events("node-failed");
+        assert_eq!(failures.len(), 1, "\n{}", self.stdout);
+        failures.remove(0)
+    }
+
+    /// The summary's reasons why nodes are left must hold `text`.
+    #[track_caller]
+    pub fn gives_reason(self, text: &str) -> Self {
+        assert_holds(&self.events("summary")[0]["reasons"], text);
+        self
+    }
+
     /// From `preview -o json`: each node that is upgraded, with its wave.
     pub fn waves(&self) -> Vec<(String, u64)> {
         let document = self.json();
@@ -220,6 +258,11 @@ impl Ended {
         checks.dedup();
         checks
     }
+}
+
+#[track_caller]
+pub fn assert_holds(value: &Value, text: &str) {
+    assert!(value.to_string().contains(text), "`{text}` is not in {value}");
 }
 
 pub fn texts(objects: &[Value], field: &str) -> Vec<String> {

@@ -38,6 +38,10 @@ pub struct Behaviour {
     pub holds_job: bool,
     pub holds_pull: bool,
     pub holds_stop: bool,
+    /// While this is set, a pod whose image is not there yet waits with it as its reason.
+    pub pull_trouble: Option<&'static str>,
+    /// So many more upgrade pods are rejected unstarted, as by a kubelet whose node is shutting down.
+    pub rejections: usize,
 }
 
 #[derive(Default)]
@@ -201,10 +205,20 @@ impl Kubelets {
                 .report(&pod, "Pending", json!({"waiting": {"reason": "ErrImagePull", "message": message}}))
                 .await;
         }
+        if container.name == "upgrade" && self.behaviour(&node).rejections > 0 {
+            self.world().behaviours.entry(node).or_default().rejections -= 1;
+            let message = "Pod was rejected: Pod was rejected as the node is shutting down.";
+            let status = json!({"status": {"phase": "Failed", "reason": "NodeShutdown", "message": message}});
+            return self.send("PATCH", &format!("{}/status", path(&pod)), status).await;
+        }
         if container.name == "pull" {
             self.world().probed.push(node.clone());
         }
         if !self.world().pulled.contains(&(node.clone(), image.clone())) {
+            if let Some(reason) = self.behaviour(&node).pull_trouble {
+                self.report(&pod, "Pending", json!({"waiting": {"reason": reason}})).await;
+                self.wait_while(&node, |behaviour| behaviour.pull_trouble.is_some()).await;
+            }
             self.wait_while(&node, |behaviour| behaviour.holds_pull).await;
             self.world().pulled.insert((node.clone(), image.clone()));
         }

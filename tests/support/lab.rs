@@ -85,6 +85,40 @@ impl Lab {
         self.patch_node(name, readiness(ready, boot_id));
     }
 
+    /// The node is Ready, and this condition is true as well.
+    pub fn set_condition(&self, name: &str, condition: &str) {
+        let conditions = ["Ready", condition].map(|kind| json!({"type": kind, "status": "True"}));
+        self.patch_node(name, json!({"status": {"conditions": conditions}}));
+    }
+
+    pub fn delete_node(&self, name: &str) {
+        self.api.send("DELETE", &format!("/api/v1/nodes/{name}"), Value::Null);
+    }
+
+    /// Gives a node the labels, annotations and cordon of `saved`, in the name of whoever made that cordon.
+    pub fn put_back(&self, saved: &Value) {
+        let metadata = &saved["metadata"];
+        let name = metadata["name"].as_str().unwrap();
+        let mut managers = metadata["managedFields"].as_array().unwrap().iter();
+        let cordoner = managers.find(|entry| entry["fieldsV1"]["f:spec"]["f:unschedulable"].is_object());
+        let manager = cordoner.map_or("harness", |entry| entry["manager"].as_str().unwrap());
+        let mut labels = self.node(name)["metadata"]["labels"].as_object().unwrap().clone();
+        labels.values_mut().for_each(|value| *value = Value::Null);
+        labels.extend(metadata["labels"].as_object().unwrap().clone());
+        let patch = json!({
+            "metadata": {"labels": labels, "annotations": metadata["annotations"]},
+            "spec": {"unschedulable": saved["spec"]["unschedulable"]},
+        });
+        self.api.send("PATCH", &format!("/api/v1/nodes/{name}?fieldManager={manager}"), patch);
+    }
+
+    /// Every node has the image of `plan_text`, so that no pull has to fit into a short `--node-timeout`.
+    pub fn preload_image(&self) {
+        for node in self.nodes_where(|_| true) {
+            self.patch_node(&node, json!({"status": {"images": [{"names": ["example.invalid/tools:v2"]}]}}));
+        }
+    }
+
     pub fn set_version(&self, name: &str, version: &str) {
         self.patch_node(name, json!({"status": {"nodeInfo": {"kubeletVersion": version}}}));
     }
@@ -177,6 +211,16 @@ impl Lab {
         self.until_pods_run(&format!("app={app},at={node}"), 1);
     }
 
+    /// A pod that nothing replaces. Only a drain with `force` takes it.
+    pub fn bare_pod(&self, name: &str, node: &str) {
+        self.create("pods", json!({"metadata": {"name": name, "labels": {"app": name}}, "spec": pod_spec(node)}));
+        self.until_pods_run(&format!("app={name}"), 1);
+    }
+
+    pub fn has_pod(&self, name: &str) -> bool {
+        names(&self.list("pods")).iter().any(|pod| pod == name)
+    }
+
     pub fn until_pods_run(&self, selector: &str, count: usize) {
         until("the pods run", || {
             self.list(&format!("pods?labelSelector={selector}&fieldSelector=status.phase=Running")).len() == count
@@ -242,6 +286,15 @@ impl Lab {
     pub fn crash(&self, run: Running) {
         drop(run);
         self.delete("leases/nodeturn");
+    }
+
+    /// Applies roles and bindings, and waits until they hold for the user.
+    pub fn grant(&self, user: &str, rights: &str) {
+        self.kubectl(&["apply", "-f", "-"]).feed(rights).exits(0);
+        let may = |what: &[&str]| {
+            self.kubectl(&["auth", "can-i", "--as", user, "-n", &self.namespace]).args(what).run().code == Some(0)
+        };
+        until("the rights are in force", || may(&["list", "nodes"]) && may(&["list", "configmaps"]));
     }
 
     pub fn kubectl(&self, arguments: &[&str]) -> Command {

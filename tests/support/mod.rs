@@ -6,3 +6,4 @@ pub mod lab;
 pub mod plane;
 pub mod proxy;
 pub mod web;
+pub mod webhook;

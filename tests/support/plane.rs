@@ -14,7 +14,7 @@ pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap()
 
 /// Nodes have no heartbeat here, so the controller that would mark them down is left out.
 const CONTROLLERS: &str =
-    "job,garbagecollector,ttl-after-finished,replicaset,daemonset,disruption,serviceaccount,namespace";
+    "job,garbagecollector,ttl-after-finished,replicaset,daemonset,disruption,serviceaccount,namespace,resourcequota";
 
 pub fn program(name: &str) -> PathBuf {
     let folder = std::env::var_os("NODETURN_KUBE_BIN").expect("NODETURN_KUBE_BIN names no folder; tests/run sets it");
@@ -62,6 +62,8 @@ pub struct Plane {
     pub client_tls: Arc<rustls::ClientConfig>,
     api_server: Mutex<Option<Tethered>>,
     api_server_flags: String,
+    etcd: Mutex<Option<Tethered>>,
+    etcd_flags: String,
     _others: Vec<Tethered>,
 }
 
@@ -84,7 +86,7 @@ impl Plane {
             "--data-dir etcd --unsafe-no-fsync --log-level error --listen-client-urls {etcd} --advertise-client-urls {etcd} \
              --listen-peer-urls http://127.0.0.1:{peer}"
         );
-        let mut others = vec![Tethered::start("etcd", &etcd_flags, &folder)];
+        let etcd_process = Tethered::start("etcd", &etcd_flags, &folder);
         let api_server_flags = format!(
             "--etcd-servers {etcd} --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --secure-port {port} --cert-dir . \
              --tls-cert-file server.crt --tls-private-key-file server.key --client-ca-file ca.crt --token-auth-file tokens.csv \
@@ -106,11 +108,13 @@ impl Plane {
             client_tls,
             api_server: Mutex::new(None),
             api_server_flags,
+            etcd: Mutex::new(Some(etcd_process)),
+            etcd_flags,
             _others: Vec::new(),
         };
         plane.start_api_server();
         let common = "--kubeconfig harness.kubeconfig --leader-elect=false --secure-port 0 --kube-api-qps 2000 --kube-api-burst 4000";
-        others.push(Tethered::start("kube-scheduler", common, &plane.folder));
+        let mut others = vec![Tethered::start("kube-scheduler", common, &plane.folder)];
         others.push(Tethered::start(
             "kube-controller-manager",
             &format!("{common} --controllers {CONTROLLERS}"),
@@ -133,6 +137,25 @@ impl Plane {
             Some(Tethered::start("kube-apiserver", &self.api_server_flags, &self.folder));
         let is_up = |path| self.api.try_send("GET", path, &Value::Null).is_ok();
         until("the API server is ready", || is_up("/readyz") && is_up("/api/v1/namespaces/kube-node-lease"));
+    }
+
+    fn while_etcd_is_stopped(&self, script: &str) {
+        let mut etcd = self.etcd.lock().unwrap();
+        etcd.take();
+        assert!(Command::new("sh").args(["-c", script]).current_dir(&self.folder).status().unwrap().success());
+        *etcd = Some(Tethered::start("etcd", &self.etcd_flags, &self.folder));
+    }
+
+    pub fn back_up(&self) {
+        self.while_etcd_is_stopped("cp -Rp etcd backup");
+        until("etcd is back", || self.api.try_send("GET", "/api/v1/namespaces/default", &Value::Null).is_ok());
+    }
+
+    /// Revisions go back with the data. The controllers and kubelets are of no use afterwards.
+    pub fn restore(&self) {
+        self.kill_api_server();
+        self.while_etcd_is_stopped("rm -r etcd && mv backup etcd");
+        self.start_api_server();
     }
 
     pub fn kubeconfig(&self, user: Value) -> Value {

@@ -10,6 +10,8 @@ use std::sync::{Arc, Mutex};
 pub enum Harm {
     /// The status line, and any headers after it.
     Answer(&'static str),
+    /// The status line and a body.
+    Say(&'static str, &'static str),
     /// The connection is closed before the server has the request.
     Reset,
     /// The server does it, and the client never hears.
@@ -48,6 +50,7 @@ pub fn proxy(lab: &Lab, harms: &[(&'static [&'static str], Harm)]) -> (String, H
             Some(Harm::LoseReply) => drop(forward(&mut std::io::sink())),
             Some(Harm::Reset) => {}
             Some(Harm::Answer(status)) => web::respond(&mut client, status, ""),
+            Some(Harm::Say(status, body)) => web::respond(&mut client, status, body),
             Some(Harm::Expire) => {
                 let gone = r#"{"type":"ERROR","object":{"kind":"Status","status":"Failure","message":"too old","reason":"Expired","code":410}}"#;
                 web::respond(&mut client, "200 OK", &format!("{gone}\n"));
