@@ -16,11 +16,7 @@ pub fn plugin(first: &str) -> Value {
 fn grant(lab: &Lab, plan: &str, flags: &[&str], change: impl Fn(String) -> String) -> String {
     let user = format!("user-{}", lab.namespace);
     let rights = lab.nodeturn(&["rbac", "-f", plan, "--user", &user]).args(flags).run().exits(0).stdout;
-    lab.kubectl(&["apply", "-f", "-"]).feed(change(rights)).exits(0);
-    let may = |what: &[&str]| {
-        lab.kubectl(&["auth", "can-i", "--as", &user, "-n", &lab.namespace]).args(what).run().code == Some(0)
-    };
-    until("the rights are in force", || may(&["list", "nodes"]) && may(&["list", "configmaps"]));
+    lab.grant(&user, &change(rights));
     user
 }
 
@@ -52,6 +48,17 @@ fn an_operator_who_may_not_evict_is_refused_beforehand_suc_319() {
     lab.apply(&plan, &["--as", &user]).exits(3).says("may not: create pods/eviction");
     assert_eq!(lab.preview(&plan, &["--as", &user]).exits(3).checks("error"), ["rbac"]);
     assert_eq!(lab.writes(), NONE);
+}
+
+#[test]
+fn an_eviction_that_our_own_rights_forbid_is_not_waited_for() {
+    let lab = Lab::with(0, 1);
+    lab.replica("web", "worker-1");
+    let plan = lab.plan("drain: {timeout: 1h}");
+    let user = grant(&lab, &plan, &[], |rights| rights.replace("pods/eviction", "pods/nothing"));
+    let failure = lab.apply(&plan, &["--as", &user, "--allow", "rbac", "-o", "json"]).exits(1).failure();
+    assert_holds(&failure["message"], "pods/eviction");
+    assert_eq!([lab.cordoned(), lab.listed(), lab.started()], [NONE; 3]);
 }
 
 #[test]

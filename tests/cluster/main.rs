@@ -8,6 +8,7 @@
 mod support;
 
 mod access;
+mod compatibility;
 mod draining;
 mod failures;
 mod faults;
@@ -21,9 +22,10 @@ mod signals;
 mod sweeping;
 
 mod prelude {
-    pub use crate::support::command::{Run, plan_text, texts, until};
+    pub use crate::support::command::{Run, Running, assert_holds, plan_text, texts, until};
     pub use crate::support::kubelets::Outcome;
     pub use crate::support::lab::{CONTROL_PLANE, Lab, names, pod_spec};
+    pub use crate::support::webhook::{Answer, Webhook};
     pub use rustix::process::Signal;
     pub use serde_json::{Value, json};
 

@@ -1,0 +1,94 @@
+//! What release 06ec35c left in a cluster, and the rights that it printed, still serve.
+//!
+//! The fixtures are that release's own output: `worker-1` is done, `worker-2` runs its Job and `worker-3` is pending.
+//! Only the namespace, the holder and UIDs were replaced, the UIDs and the namespace by names between `@`.
+
+use crate::prelude::*;
+
+fn fixture(lab: &Lab, name: &str) -> String {
+    let path = format!("{}/tests/fixtures/release-06ec35c/{name}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(path).unwrap().replace("@namespace@", &lab.namespace)
+}
+
+fn plan(lab: &Lab) -> String {
+    lab.file("plan.yaml", fixture(lab, "plan.yaml"))
+}
+
+/// Without what the API server fills in.
+fn as_sent(mut object: Value) -> Value {
+    let is_sent = |key: &String, _: &mut Value| ["name", "labels", "annotations"].contains(&key.as_str());
+    object["metadata"].as_object_mut().unwrap().retain(is_sent);
+    object.as_object_mut().unwrap().remove("status");
+    object
+}
+
+/// Returns the running Job's name.
+fn stage_the_rollout(lab: &Lab) -> String {
+    let parse = |text: &str| serde_json::from_str::<Value>(text).unwrap();
+    parse(&fixture(lab, "nodes.json")).as_array().unwrap().iter().for_each(|node| lab.put_back(node));
+    lab.hold("worker-2");
+    let mut job = as_sent(parse(&fixture(lab, "job.json")));
+    job["spec"].as_object_mut().unwrap().remove("selector");
+    for labels in ["/metadata/labels", "/spec/template/metadata/labels"] {
+        job.pointer_mut(labels).unwrap().as_object_mut().unwrap().retain(|key, _| !key.ends_with("controller-uid"));
+    }
+    let job = lab.create("jobs", job);
+    let uid = |object: &Value| object["metadata"]["uid"].as_str().unwrap().to_owned();
+    let state = fixture(lab, "state.json").replace("@job@", &uid(&job));
+    lab.create("configmaps", as_sent(parse(&state.replace("@worker-2@", &uid(&lab.node("worker-2"))))));
+    lab.until_running("worker-2");
+    assert_eq!([lab.done(), lab.cordoned(), lab.listed()], [["worker-1"], ["worker-2"], ["worker-2"]]);
+    names(&[job]).remove(0)
+}
+
+#[test]
+fn a_rollout_of_an_earlier_release_is_shown_and_resumed_with_its_running_job() {
+    let lab = Lab::with(0, 3);
+    let job = stage_the_rollout(&lab);
+    lab.nodeturn(&["status"]).run().exits(0).says("1 of 3 nodes done").says("worker-2 upgrade");
+    let run = lab.start(&plan(&lab), &["-o", "json"]);
+    run.until_it_says("node-started");
+    lab.release("worker-2");
+    let ended = run.finish().exits(0);
+    assert_eq!(texts(&ended.events("node-started"), "reason"), ["resumed", "pending"]);
+    assert_eq!([ended.nodes_in("node-done"), lab.started()], [["worker-2", "worker-3"]; 2]);
+    let jobs = names(&lab.list("jobs"));
+    assert_eq!((jobs.len(), &jobs[0], lab.done().len(), lab.cordoned().len()), (2, &job, 3, 0));
+    assert_eq!(lab.node("worker-2")["metadata"].get("annotations"), None);
+}
+
+#[test]
+fn a_rollout_of_an_earlier_release_is_aborted() {
+    let lab = Lab::with(0, 3);
+    stage_the_rollout(&lab);
+    lab.nodeturn(&["abort", "os", "--yes"]).run().exits(0);
+    assert_eq!((lab.state(), lab.cordoned().len(), lab.done()), (Value::Null, 0, vec!["worker-1".to_owned()]));
+    assert_eq!(lab.node("worker-2")["metadata"].get("annotations"), None);
+    until("the Job is gone", || lab.list("jobs").is_empty() && lab.list("pods").is_empty());
+}
+
+#[test]
+fn the_rights_of_an_earlier_release_abort_a_failed_plan_and_run_one_to_its_end() {
+    let lab = Lab::with(1, 2);
+    let (plan, user) = (plan(&lab), ["--as", "earlier-operator"]);
+    lab.grant(user[1], &fixture(&lab, "rbac.json"));
+    lab.replica("web", "worker-2");
+    let evicted = names(&lab.list("pods")).remove(0);
+    lab.behave("worker-1", |node| node.outcome = Outcome::Fail);
+    lab.apply(&plan, &user).exits(1).says("no space left on device");
+    lab.nodeturn(&["status"]).args(user).run().exits(0).says("1 of 3 nodes done");
+    lab.nodeturn(&["abort", "os", "--yes"]).args(user).run().exits(0);
+    assert_eq!((lab.state(), lab.cordoned().len()), (Value::Null, 0));
+
+    lab.behave("worker-1", |node| node.outcome = Outcome::Succeed);
+    lab.apply(&plan, &user).exits(0);
+    assert_eq!((lab.done().len(), lab.cordoned().len(), lab.has_pod(&evicted)), (3, 0, false));
+}
+
+#[test]
+fn the_read_only_rights_of_an_earlier_release_preview_a_plan() {
+    let lab = Lab::with(0, 2);
+    lab.grant("earlier-reader", &fixture(&lab, "rbac-read-only.json"));
+    let waves = lab.preview(&plan(&lab), &["--as", "earlier-reader"]).exits(0).waves();
+    assert_eq!(waves, [("worker-1".to_owned(), 1), ("worker-2".to_owned(), 2)]);
+}
