@@ -125,12 +125,12 @@ fn a_job_that_is_deleted_is_a_failure_with_an_unknown_outcome() {
 }
 
 #[test]
-fn a_node_that_is_deleted_in_flight_frees_its_slot_and_is_skipped_kured_137_707() {
+fn a_node_that_is_deleted_in_flight_frees_its_slot_and_is_skipped_if_that_is_allowed_kured_137_707() {
     let lab = Lab::with(0, 2);
     lab.behave("worker-1", |node| (node.holds_job, node.holds_stop) = (true, true));
-    let run = lab.start(&lab.plan("cordon: true"), &["-o", "json"]);
+    let run = lab.start(&lab.plan("cordon: true"), &["--allow", "deleted-node", "-o", "json"]);
     lab.until_running("worker-1");
-    lab.api.send("DELETE", "/api/v1/nodes/worker-1", Value::Null);
+    lab.delete_node("worker-1");
     let ended = run.finish().exits(0);
     assert_eq!(
         (ended.nodes_in("node-skipped"), lab.done()),

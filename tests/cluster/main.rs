@@ -20,6 +20,8 @@ mod rollouts;
 mod shaping;
 mod signals;
 mod sweeping;
+mod vanishing;
+mod verdicts;
 
 mod prelude {
     pub use crate::support::command::{Run, Running, assert_holds, plan_text, texts, until};

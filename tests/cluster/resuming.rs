@@ -161,7 +161,10 @@ fn a_state_of_format_1_is_shown_and_resumed() {
     let uid = lab.node("worker-2")["metadata"]["uid"].as_str().unwrap().to_owned();
     store(&lab, &FORMAT_1.replace("0c5e1c2a-0000-4000-8000-000000000002", &uid));
     lab.nodeturn(&["status"]).run().exits(0).says("worker-10 verify").says("worker-2 in upgrade, exit code 3");
-    lab.apply(&lab.plan(""), &[]).exits(0).says("worker-10 skipped: deleted").says("worker-2 started again, attempt 3");
+    lab.apply(&lab.plan(""), &["--allow", "deleted-node"])
+        .exits(0)
+        .says("worker-10 skipped: deleted")
+        .says("worker-2 started again, attempt 3");
     assert_eq!(lab.started(), ["worker-2", "worker-1"]);
 }
 
