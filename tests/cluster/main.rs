@@ -15,6 +15,7 @@ mod faults;
 mod pipelines;
 mod preflight;
 mod proof;
+mod rejudging;
 mod resuming;
 mod rollouts;
 mod shaping;
