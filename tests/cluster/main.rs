@@ -15,6 +15,7 @@ mod faults;
 mod pipelines;
 mod preflight;
 mod proof;
+mod refusals;
 mod rejudging;
 mod resuming;
 mod rollouts;
@@ -23,6 +24,7 @@ mod signals;
 mod sweeping;
 mod vanishing;
 mod verdicts;
+mod way_on;
 
 mod prelude {
     pub use crate::support::command::{Run, Running, assert_holds, plan_text, texts, until};
