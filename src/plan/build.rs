@@ -1,7 +1,7 @@
 //! Gives a checked Plan document its meaning, and finds the faults that span fields.
 
 use super::model::{PodOptions, expand_label};
-use super::yaml::Tree;
+use super::yaml::{Lines, Tree};
 use super::{
     Container, Drain, Fault, KubeVersion, LoadOptions, Plan, PlanId, Release, Settings, Share, Version, Window,
     duration, hash, window,
@@ -21,6 +21,7 @@ const SECONDS_BELOW: u64 = 1_000_000;
 pub struct Builder<'a> {
     pub checked: &'a Value,
     pub tree: &'a Tree,
+    pub lines: &'a Lines,
     pub options: &'a LoadOptions,
     pub faults: &'a mut Vec<Fault>,
 }
@@ -83,12 +84,12 @@ impl Builder<'_> {
 
     fn refuse<T>(&mut self, path: &str, cause: impl std::fmt::Display, remedy: &str) -> Option<T> {
         let fault = Fault::error("value", format!("`{path}`: {cause}"), remedy);
-        self.faults.push(fault.at(self.tree.line_of(path)));
+        self.faults.push(fault.at(self.lines.at(path)));
         None
     }
 
     fn warn(&mut self, path: &str, message: String, remedy: String) {
-        self.faults.push(Fault::warning("value", message, remedy).at(self.tree.line_of(path)));
+        self.faults.push(Fault::warning("value", message, remedy).at(self.lines.at(path)));
     }
 
     fn id(&mut self) -> Option<PlanId> {
@@ -224,7 +225,7 @@ impl Builder<'_> {
                         None => format!("The settings are {}.", Settings::NAMES.join(", ")),
                     };
                     let fault = if self.options.lenient { Fault::warning } else { Fault::error };
-                    self.faults.push(fault("unknown-field", message, remedy).at(self.tree.line_of(&path)));
+                    self.faults.push(fault("unknown-field", message, remedy).at(self.lines.at(&path)));
                 }
                 Err(cause) => drop(self.refuse::<()>(&path, cause, "Correct or remove the annotation.")),
             }

@@ -12,6 +12,8 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub struct Checker<'a> {
     pub options: &'a LoadOptions,
     pub faults: &'a mut Vec<Fault>,
+    /// Wrong indentation can move a Secret's value anywhere in it, so no message quotes what was found.
+    pub is_secret: bool,
 }
 
 #[derive(Clone, Default)]
@@ -152,7 +154,8 @@ impl Checker<'_> {
         };
         checked
             .map_err(|wanted| {
-                let message = format!("`{}` cannot be `{}`", place.path, clipped(text, 80));
+                let found = if self.is_secret { "what it is".into() } else { format!("`{}`", clipped(text, 80)) };
+                let message = format!("`{}` cannot be {found}", place.path);
                 self.report(Fault::error("schema", message, format!("It must be {wanted}.")), place);
             })
             .ok()
@@ -166,7 +169,8 @@ impl Checker<'_> {
             (None, Some(field)) => format!("Did you mean `{field}`?"),
             (None, None) => format!("Remove it. The fields here are {}.", known().collect::<Vec<_>>().join(", ")),
         };
-        let mut fault = Fault::error("unknown-field", format!("unknown field `{}`", place.path), remedy);
+        let field = if self.is_secret { "in a Secret".into() } else { format!("`{}`", place.path) };
+        let mut fault = Fault::error("unknown-field", format!("unknown field {field}"), remedy);
         // A selector's fields that slipped out of it are as dangerous as misspelt ones inside.
         let selects = place.strict || name.starts_with("match") || suggestion.is_some_and(|s| s.ends_with("Selector"));
         if self.options.lenient && !selects {

@@ -2,7 +2,7 @@
 
 use super::Fault;
 use super::schema::{self, Shape};
-use super::yaml::Tree;
+use super::yaml::{Lines, Tree};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -74,13 +74,14 @@ impl Companion {
     /// From a checked document whose namespace is set.
     pub(super) fn new(kind: CompanionKind, mut manifest: Value, tree: &Tree, faults: &mut Vec<Fault>) -> Option<Self> {
         let encoded = if kind == CompanionKind::Secret { "data" } else { "binaryData" };
+        let lines = Lines::of(tree);
         let fields = manifest.as_object_mut()?;
         for (key, value) in fields.get_mut(encoded).and_then(Value::as_object_mut).into_iter().flatten() {
             let joined = value.as_str().unwrap_or_default().replace('\n', "");
             if BASE64_STANDARD.decode(&joined).is_err() {
                 let remedy = "Encode it, or put plain text under `stringData` (in a ConfigMap, `data`).";
                 let fault = Fault::error("schema", format!("`{encoded}.{key}` is not base64"), remedy);
-                faults.push(fault.at(tree.line_of(&format!("{encoded}.{key}"))));
+                faults.push(fault.at(lines.at(&format!("{encoded}.{key}"))));
             }
             *value = joined.into();
         }
@@ -117,6 +118,26 @@ impl Companion {
             }
         }
         (!contains(Some(existing), &patch)).then_some(patch)
+    }
+
+    /// A message of the server's, where a webhook or a policy may have quoted a Secret.
+    pub fn without_values(&self, message: &str) -> String {
+        let mut message = message.to_owned();
+        if self.kind != CompanionKind::Secret {
+            return message;
+        }
+        for value in SecretContent::of(&self.manifest).data.values() {
+            let (encoded, plain) = (BASE64_STANDARD.encode(value), String::from_utf8_lossy(value));
+            // A shorter piece would match the message's own words.
+            for piece in plain.lines().map(str::trim).chain([&*encoded]).filter(|piece| piece.len() >= 4) {
+                // The message may have been cut in the middle of a long one, so all goes from its start on.
+                match piece.get(..24).and_then(|start| message.find(start)) {
+                    Some(start) => message.replace_range(start.., "…"),
+                    None => message = message.replace(piece, "…"),
+                }
+            }
+        }
+        message
     }
 
     pub fn title(&self) -> String {

@@ -2,8 +2,11 @@
 
 use super::build::Builder;
 use super::check::Checker;
-use super::yaml::{self, Content, Tree};
-use super::{Companion, CompanionKind, Fault, Plan, Settings, Source, Version, references, schema, template};
+use super::yaml::{self, Content, Lines, Tree};
+use super::{
+    Companion, CompanionKind, Fault, ObjectName, Plan, Settings, Source, Version, excerpts, references, schema,
+    template,
+};
 use crate::text::{clipped, some_of};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -45,7 +48,13 @@ impl Bundle {
 
 /// `faults` are those from reading the files.
 pub fn load(sources: &[Source], faults: Vec<Fault>, options: &LoadOptions) -> Bundle {
-    let mut loader = Loader { options, bundle: Bundle { faults, ..Bundle::default() }, places: BTreeMap::new() };
+    let mut loader = Loader {
+        options,
+        bundle: Bundle { faults, ..Bundle::default() },
+        places: BTreeMap::new(),
+        companions: BTreeMap::new(),
+        template: None,
+    };
     for source in sources {
         loader.file(source);
     }
@@ -67,12 +76,16 @@ struct Loader<'a> {
     bundle: Bundle,
     /// The file and line of each plan, by name.
     places: BTreeMap<String, (String, usize)>,
+    /// Where each is in the bundle.
+    companions: BTreeMap<ObjectName, usize>,
+    /// The first sign of a template in the file at hand.
+    template: Option<Fault>,
 }
 
 impl Loader<'_> {
     fn file(&mut self, source: &Source) {
         let (documents, syntax_error) = yaml::parse(&source.text);
-        let lines: Vec<&str> = source.text.lines().collect();
+        self.template = template::find(&source.text);
         let mut seen = BTreeSet::new();
         let mut faults = Vec::from_iter(syntax_error);
         for document in documents {
@@ -85,10 +98,10 @@ impl Loader<'_> {
         }
         faults.retain(|fault| seen.insert((fault.line, fault.message.clone())));
         faults.sort_by_key(|fault| fault.line);
-        let secret_lines = lines_of_secrets(&lines);
+        let lines = excerpts::showable(&source.text);
         for mut fault in faults {
-            let index = fault.line.map(|line| line.saturating_sub(1)).filter(|index| !secret_lines.contains(index));
-            fault.excerpt = index.and_then(|index| lines.get(index)).map(|line| clipped(line, 160));
+            fault.excerpt =
+                fault.line.and_then(|line| *lines.get(line.saturating_sub(1))?).map(|line| clipped(line, 160));
             self.bundle.faults.push(fault.in_file(&source.name));
         }
     }
@@ -130,11 +143,11 @@ impl Loader<'_> {
         {
             let fault =
                 Fault::error("kind", format!("there is no kind `{kind}`"), format!("Did you mean `{}`?", known.name()));
-            found = vec![fault.at(tree.line_of("kind"))];
+            found = vec![fault.at(Lines::of(&tree).at("kind"))];
         // Anything else without a kind may be the second half of a plan, cut off by a stray `---`.
         } else if kind.is_empty() && !source.name.to_lowercase().contains("kustomization.y") {
             let fault = Fault::error("kind", "this document has no `kind`", "Pass only Kubernetes manifests.");
-            found = vec![template::find(&source.text).unwrap_or(fault.at(tree.line))];
+            found = vec![self.template.clone().unwrap_or(fault.at(tree.line))];
         } else {
             let kind = if kind.is_empty() { "Kustomization" } else { kind };
             let message = format!("skipped {}", clipped(format!("{kind} {}", name.unwrap_or_default()).trim(), 120));
@@ -144,8 +157,8 @@ impl Loader<'_> {
         faults.append(&mut found);
     }
 
-    fn checked(&self, tree: &Tree, shape: schema::Shape, faults: &mut Vec<Fault>) -> Value {
-        let mut checked = Checker { options: self.options, faults }.document(tree, shape);
+    fn checked(&self, tree: &Tree, shape: schema::Shape, is_secret: bool, faults: &mut Vec<Fault>) -> Value {
+        let mut checked = Checker { options: self.options, faults, is_secret }.document(tree, shape);
         if let Some(Value::Object(metadata)) = checked.get_mut("metadata") {
             metadata.entry("namespace").or_insert(self.options.namespace.as_str().into());
         }
@@ -153,9 +166,12 @@ impl Loader<'_> {
     }
 
     fn plan(&mut self, tree: &Tree, source: &Source, faults: &mut Vec<Fault>) {
-        let checked = self.checked(tree, schema::PLAN, faults);
-        let Some(plan) = (Builder { checked: &checked, tree, options: self.options, faults }).plan() else { return };
-        let line = tree.line_of("metadata.name");
+        let checked = self.checked(tree, schema::PLAN, false, faults);
+        let lines = &Lines::of(tree);
+        let Some(plan) = (Builder { checked: &checked, tree, lines, options: self.options, faults }).plan() else {
+            return;
+        };
+        let line = lines.at("metadata.name");
         if let Some((file, first)) = self.places.insert(plan.id.name.clone(), (source.name.clone(), line)) {
             let message = format!("there is a plan named `{}` already, at {file}:{first}", plan.id.name);
             let remedy = "Rename one: plans of one name share a done label, whatever their namespaces.";
@@ -165,6 +181,10 @@ impl Loader<'_> {
     }
 
     fn companion(&mut self, kind: CompanionKind, tree: &Tree, faults: &mut Vec<Fault>) {
+        let is_secret = kind == CompanionKind::Secret;
+        for fault in faults.iter_mut().filter(|fault| is_secret && fault.check == "duplicate-key") {
+            fault.message = "a key of this Secret is repeated, and the last one wins".into();
+        }
         if tree.get("sops").is_some() {
             let remedy = "Decrypt it and pipe it in: sops -d FILE | nodeturn preview -f PLAN -f -";
             faults.push(
@@ -172,10 +192,10 @@ impl Loader<'_> {
             );
             return;
         }
-        let checked = self.checked(tree, kind.shape(), faults);
+        let checked = self.checked(tree, kind.shape(), is_secret, faults);
         let Some(companion) = Companion::new(kind, checked, tree, faults) else { return };
         let companions = &mut self.bundle.companions;
-        match companions.iter().find(|known| known.is(kind, &companion.namespace, &companion.name)) {
+        match companions.get(*self.companions.entry((&companion).into()).or_insert(companions.len())) {
             Some(known) if known.manifest == companion.manifest => {}
             Some(_) => {
                 let message = format!("{} is given twice, with different content", companion.title());
@@ -188,6 +208,7 @@ impl Loader<'_> {
     fn check_dependencies(&mut self) {
         let plans = &self.bundle.plans;
         let all_were_read = self.bundle.is_valid();
+        let circular = circular(plans);
         for plan in plans {
             let name = &plan.id.name;
             let mut faults = Vec::new();
@@ -196,7 +217,7 @@ impl Loader<'_> {
                 let message = format!("`{name}` is to run after `{absent}`, which is not in these files");
                 faults.push(Fault::warning("order", message, "Pass that plan too, or be sure that it has run."));
             }
-            if awaits_itself(plan, plans) {
+            if circular.contains(name.as_str()) {
                 let message = format!("`{name}` waits for itself, through `nodeturn/after` or `prepare`");
                 faults.push(Fault::error("order", message, "Remove one dependency from the circle."));
             }
@@ -207,27 +228,22 @@ impl Loader<'_> {
     }
 }
 
-fn awaits_itself(plan: &Plan, plans: &[Plan]) -> bool {
-    let mut reached = BTreeSet::new();
-    let mut next: Vec<&str> = plan.dependencies().collect();
-    while let Some(name) = next.pop() {
-        if reached.insert(name) {
-            next.extend(plans.iter().filter(|plan| plan.id.name == name).flat_map(Plan::dependencies));
+/// At least one plan of every circle of dependencies.
+fn circular(plans: &[Plan]) -> BTreeSet<&str> {
+    let mut unvisited: BTreeMap<&str, &Plan> = plans.iter().map(|plan| (plan.id.name.as_str(), plan)).collect();
+    let (mut circular, mut on_path) = (BTreeSet::new(), BTreeSet::new());
+    // Each name, and whether the search is coming back from it.
+    let mut steps: Vec<(&str, bool)> = unvisited.keys().rev().map(|name| (*name, false)).collect();
+    while let Some((name, is_back)) = steps.pop() {
+        if is_back {
+            on_path.remove(name);
+        } else if on_path.contains(name) {
+            circular.insert(name);
+        } else if let Some(plan) = unvisited.remove(name) {
+            on_path.insert(name);
+            steps.push((name, true));
+            steps.extend(plan.dependencies().map(|next| (next, false)));
         }
     }
-    reached.contains(plan.id.name.as_str())
-}
-
-/// The lines that are never shown: those of any document that may hold a Secret.
-///
-/// It goes by the text, since a document with a syntax error has no tree.
-fn lines_of_secrets(lines: &[&str]) -> BTreeSet<usize> {
-    let names_secret = |line: &str| {
-        let bare = line.replace(['"', '\'', ' ', '\t'], "").to_lowercase();
-        bare.contains("kind:secret") || bare.contains("stringdata")
-    };
-    let numbered: Vec<(usize, &str)> = lines.iter().copied().enumerate().collect();
-    let documents = numbered.split(|(_, line)| line.trim_end() == "---");
-    let secret = documents.filter(|document| document.iter().any(|(_, line)| names_secret(line)));
-    secret.flatten().map(|(index, _)| *index).collect()
+    circular
 }

@@ -8,6 +8,7 @@ mod build;
 mod check;
 mod companion;
 pub mod duration;
+mod excerpts;
 mod fault;
 mod hash;
 mod load;

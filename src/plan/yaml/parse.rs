@@ -60,7 +60,11 @@ fn syntax_fault(message: &str, line: usize, text: &str) -> Fault {
             "Check the indentation, quotes and brackets at this line and just above it."
         };
         // A value that contradicts its own tag is quoted in the message, and may be a Secret's.
-        let cause = if message.contains("invalid value") { "a value does not fit its tag" } else { message };
+        let cause = if ["invalid value", "invalid type"].iter().any(|quotes| message.contains(quotes)) {
+            "a value does not fit its tag"
+        } else {
+            message
+        };
         Fault::error("syntax", format!("not valid YAML: {cause}"), remedy).at(line)
     })
 }

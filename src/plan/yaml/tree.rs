@@ -76,20 +76,6 @@ impl Tree {
         self.entries().iter().rfind(|(known, _)| known.text() == Some(key)).map(|(_, value)| value)
     }
 
-    /// The line of a dotted path such as `spec.secrets.0.name`, or of the nearest part that exists.
-    pub fn line_of(&self, path: &str) -> usize {
-        self.line_below(path).unwrap_or(self.line)
-    }
-
-    fn line_below(&self, path: &str) -> Option<usize> {
-        let items = self.items().iter().enumerate().map(|(index, item)| (index.to_string(), item.line, item));
-        let entries = self.entries().iter().filter_map(|(k, value)| Some((k.text()?.to_owned(), k.line, value)));
-        items.chain(entries).find_map(|(name, line, child)| match path.strip_prefix(&name)? {
-            "" => Some(line),
-            rest => Some(child.line_below(rest.strip_prefix('.')?).unwrap_or(line)),
-        })
-    }
-
     /// Applies merge keys and drops repeated keys. As in kubectl, whatever comes last wins.
     pub fn flatten(&mut self, faults: &mut Vec<Fault>) {
         match &mut self.content {
