@@ -5,8 +5,11 @@ use super::flags::{Connection, Simulation};
 use crate::cluster::Live;
 use crate::cluster::sim::{Simulated, read_snapshot, sample_fleet};
 use crate::report::preview::ClusterName;
+use crate::report::terminal;
 use crate::text::some_of;
 use jiff::Timestamp;
+use std::io::{self, Read};
+use std::path::Path;
 
 pub enum Place {
     Live(Live),
@@ -34,7 +37,8 @@ pub async fn open(connection: &Connection, simulation: &Simulation) -> Result<(P
         Some(path) => {
             let remedy = "Save one with: kubectl get nodes,pods,pdb,ds -A -o json";
             let unusable = |cause| Fatal::new(Exit::Usage, format!("the snapshot {}: {cause}", path.display()), remedy);
-            (read_snapshot(path, Timestamp::now()).map_err(unusable)?, format!("the snapshot {}", path.display()))
+            let input = open_file(path).await.map_err(|error| unusable(format!("it cannot be read: {error}")))?;
+            (read_snapshot(input, Timestamp::now()).map_err(unusable)?, format!("the snapshot {}", path.display()))
         }
     };
     for node in &simulation.simulate_failure {
@@ -53,9 +57,18 @@ pub async fn open(connection: &Connection, simulation: &Simulation) -> Result<(P
     Ok((Place::Simulated(Simulated::new(model)), name))
 }
 
+/// A pipe may never end, so it is read where that keeps no signal waiting.
+async fn open_file(path: &Path) -> io::Result<Box<dyn Read>> {
+    if path.is_file() {
+        return Ok(Box::new(std::fs::File::open(path)?));
+    }
+    let path = path.to_owned();
+    Ok(Box::new(io::Cursor::new(tokio::task::spawn_blocking(|| std::fs::read(path)).await??)))
+}
+
 pub async fn connect(connection: &Connection) -> Result<(Live, ClusterName), Fatal> {
     let remedy = "Check --kubeconfig, KUBECONFIG and --context. To try nodeturn without a cluster, pass --simulate.";
-    let live = Live::connect(connection.settings())
+    let live = Live::connect(connection.settings(), |slow| terminal::err(&terminal::yellow(slow)))
         .await
         .map_err(|error| Fatal::new(Exit::Unreachable, error.message, remedy))?;
     let at = &live.whereabouts;

@@ -43,6 +43,8 @@ pub struct Snapshot {
     pub jobs: Seen<Vec<Job>>,
     pub namespaces: BTreeMap<String, Seen<Option<Namespace>>>,
     pub objects: BTreeMap<ObjectName, Seen<Presence>>,
+    /// Why the server would refuse to create an object that is absent.
+    pub refused_creations: BTreeMap<ObjectName, String>,
     /// Each right that a run needs, and whether it is denied.
     pub denied: Seen<BTreeMap<Right, bool>>,
     /// What a server-side dry run of each plan's Job says against it.
@@ -91,6 +93,7 @@ impl Snapshot {
             jobs: Ok(Vec::new()),
             namespaces: BTreeMap::new(),
             objects: BTreeMap::new(),
+            refused_creations: BTreeMap::new(),
             denied: Ok(BTreeMap::new()),
             refusals: BTreeMap::new(),
             peer_plans: Ok(Vec::new()),

@@ -7,6 +7,7 @@ use super::store::Store;
 use crate::cluster::{ApiError, Cluster};
 use crate::objects::Name;
 use crate::rollout::{Action, Call, Chore, Event, Feed, Input, Outcome, Rollout, Tally};
+use crate::text::span;
 use futures::future::LocalBoxFuture;
 use futures::stream::{self, AbortHandle, FuturesUnordered, LocalBoxStream, SelectAll};
 use futures::{FutureExt, StreamExt};
@@ -29,6 +30,8 @@ const EVENT_LIMIT: Duration = Duration::from_secs(2);
 const OUTAGE_POLL: Duration = Duration::from_millis(500);
 /// A restarting API server may refuse a watch for a moment, before it has read its roles.
 const WATCH_PATIENCE: Duration = Duration::from_secs(30);
+/// From here on, the user hears that a feed keeps failing.
+const NOTED_TROUBLE: Duration = Duration::from_secs(5);
 
 enum Message {
     Input(Input),
@@ -154,8 +157,13 @@ impl<'a, C: Cluster> Driver<'a, C> {
             Message::Trouble(feed, error) => {
                 self.troubles.retain(|_, (_, last)| now.active < *last + WATCH_PATIENCE);
                 let (since, last) = self.troubles.entry(feed.clone()).or_insert((now.active, now.active));
-                *last = now.active;
+                let before = std::mem::replace(last, now.active);
                 let patience = if error.may_pass() { WATCH_PATIENCE * 10 } else { WATCH_PATIENCE };
+                if (before..now.active).contains(&(*since + NOTED_TROUBLE)) {
+                    let limit = span(patience);
+                    let message = format!("cannot watch {feed}, and the run stops if that lasts {limit}: {error}");
+                    self.executor.session.notice(message);
+                }
                 if now.active >= *since + patience {
                     return Err(RunError::while_trying(format!("watch {feed}"))(error));
                 }

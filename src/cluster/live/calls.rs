@@ -268,7 +268,8 @@ impl Live {
     pub(super) async fn apply_companion(&self, companion: &Companion, parameters: &str) -> Result<()> {
         let Companion { kind, namespace, name, manifest } = companion;
         let resource = Kind::core(kind.resource());
-        match self.companion(*kind, namespace, name).await?.map(|existing| companion.patch_for(&existing)) {
+        let written = match self.companion(*kind, namespace, name).await?.map(|existing| companion.patch_for(&existing))
+        {
             None => {
                 self.write(Method::POST, &format!("{}{parameters}", resource.path(namespace)), manifest.clone()).await
             }
@@ -276,6 +277,7 @@ impl Live {
                 self.write(Method::PATCH, &format!("{}{parameters}", resource.named(namespace, name)), patch).await
             }
             Some(None) => Ok(()),
-        }
+        };
+        written.map_err(|error| ApiError { message: companion.without_values(&error.message), ..error })
     }
 }

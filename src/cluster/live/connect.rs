@@ -1,12 +1,21 @@
 //! From kubectl's flags and files to a client.
 
+use super::credentials::Credentials;
+use super::plugin::Plugin;
 use crate::cluster::channel::without_credentials;
 use crate::cluster::{ApiError, Cause};
-use crate::text::some_of;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use crate::text::{some_of, span};
+use kube::client::ClientBuilder;
+use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+/// From here on, the user hears what the start is waiting for.
+const SLOW_PLUGIN: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default)]
 pub struct Connection {
@@ -27,11 +36,36 @@ pub struct Whereabouts {
 }
 
 impl Connection {
-    pub(super) async fn open(&self) -> Result<(Client, Whereabouts), ApiError> {
-        let (mut config, context) = self.config().await?;
+    pub(super) async fn open(&self, say: impl Fn(&str)) -> Result<(Rc<Credentials>, Whereabouts), ApiError> {
+        let (config, context) = self.config(Path::exists).await?;
         let server = without_credentials(&config.cluster_url.to_string()).trim_end_matches('/').to_owned();
         let whereabouts =
             Whereabouts { own_namespace: context.is_none().then(|| config.default_namespace.clone()), context, server };
+        let mut building = std::pin::pin!(client_for(config.clone()));
+        let built = match timeout(SLOW_PLUGIN, &mut building).await {
+            Ok(built) => built,
+            Err(_) => {
+                if let Some(plugin) = Plugin::of(&config.auth_info) {
+                    say(&format!("{plugin} has not answered for {}; it may be waiting for a login", span(SLOW_PLUGIN)));
+                }
+                building.await
+            }
+        };
+        let client = built.map_err(|error| ApiError { message: format!("{whereabouts}: {error}"), ..error })?;
+        let connection = Self { context: whereabouts.context.clone(), ..self.clone() };
+        Ok((Credentials::new(connection, config, client), whereabouts))
+    }
+
+    /// A pipe has nothing more to give, and opening it may never end.
+    pub(super) async fn config_again(&self) -> Option<Config> {
+        self.config(Path::is_file).await.ok().map(|(config, _)| config)
+    }
+
+    async fn config(&self, is_there: fn(&Path) -> bool) -> Result<(Config, Option<String>), ApiError> {
+        let connection = self.clone();
+        // A file may be a pipe, and signals must still get through.
+        let read = spawn_blocking(move || futures::executor::block_on(connection.read(is_there))).await;
+        let (mut config, context) = read.map_err(|error| unusable(error.to_string()))??;
         // kube's own retries would hide a blocked eviction for minutes, and repeat a POST behind our back.
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(8));
@@ -41,17 +75,11 @@ impl Connection {
             config.auth_info.impersonate.clone_from(&self.as_user);
             config.auth_info.impersonate_groups = Some(self.as_groups.clone()).filter(|groups| !groups.is_empty());
         }
-        // A credential plugin runs in here, and may prompt. Signals must still get through.
-        let built = tokio::task::spawn_blocking(|| Client::try_from(config)).await;
-        let client = built.map_err(|error| unusable(error.to_string()))?.map_err(|error| {
-            let cause = super::transport::classify(error).message;
-            ApiError::new(Cause::Unauthorized, format!("{whereabouts}: {cause}"))
-        })?;
-        Ok((client, whereabouts))
+        Ok((config, context))
     }
 
     /// A file or context that was named never falls back to another cluster.
-    async fn config(&self) -> Result<(Config, Option<String>), ApiError> {
+    async fn read(&self, is_there: fn(&Path) -> bool) -> Result<(Config, Option<String>), ApiError> {
         let from_environment = std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
         let is_named = self.kubeconfig.is_some() || self.context.is_some() || from_environment.is_some();
         let paths: Vec<PathBuf> = match (&self.kubeconfig, from_environment) {
@@ -60,7 +88,7 @@ impl Connection {
             (None, None) => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
         };
         let mut merged: Option<Kubeconfig> = None;
-        for path in paths.iter().filter(|path| path.exists()) {
+        for path in paths.iter().filter(|path| is_there(path)) {
             let unreadable = |error| unusable(format!("the kubeconfig {} {}", path.display(), describe(&error)));
             let next = Kubeconfig::read_from(path).map_err(unreadable)?;
             merged = Some(match merged {
@@ -68,7 +96,7 @@ impl Connection {
                 None => next,
             });
         }
-        let Some(kubeconfig) = merged else {
+        let Some(mut kubeconfig) = merged else {
             let absent =
                 || unusable(format!("there is no kubeconfig at {}", some_of(paths.iter().map(|p| p.display()), 3)));
             return Ok((Config::incluster().ok().filter(|_| !is_named).ok_or_else(absent)?, None));
@@ -80,10 +108,44 @@ impl Connection {
         if !kubeconfig.contexts.iter().any(|known| known.name == context) {
             return Err(unusable(format!("the kubeconfig has no context `{context}` (contexts: {known})")));
         }
+        add_scheme(&mut kubeconfig, &context);
         let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
         let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
-        Ok((config.map_err(|error| unusable(format!("context {context} {}", describe(&error))))?, Some(context)))
+        let config = config.map_err(|error| unusable(format!("context {context} {}", describe(&error))))?;
+        if config.cluster_url.host().is_none_or(|host| ["", "*"].contains(&host)) {
+            return Err(unusable(format!("context {context} {NO_SERVER}")));
+        }
+        Ok((config, Some(context)))
     }
+}
+
+const NO_SERVER: &str = "has no usable `server`; write it as https://HOST:PORT";
+
+/// kubectl takes a server without a scheme for plain HTTP, and sends it no credentials.
+fn add_scheme(kubeconfig: &mut Kubeconfig, context: &str) {
+    let Some(context) = kubeconfig.contexts.iter().find(|known| known.name == context) else { return };
+    let is_used = |name: &str| context.context.as_ref().is_some_and(|context| context.cluster == name);
+    let cluster = kubeconfig.clusters.iter_mut().find(|cluster| is_used(&cluster.name));
+    let server = cluster.and_then(|named| named.cluster.as_mut()?.server.as_mut());
+    if let Some(server) = server.filter(|server| !server.contains("://")) {
+        server.insert_str(0, "http://");
+        kubeconfig.auth_infos.iter_mut().for_each(|user| user.auth_info = Some(AuthInfo::default()));
+    }
+}
+
+pub(super) async fn client_for(mut config: Config) -> Result<Client, ApiError> {
+    let mut expiry = None;
+    if let Some(plugin) = Plugin::of(&config.auth_info) {
+        let credential = plugin.run().await?;
+        expiry = credential.expiration_timestamp;
+        credential.give_to(&mut config.auth_info);
+    }
+    // It reads certificates and tokens from their files.
+    let build = move || {
+        let refused = |error| ApiError::new(Cause::Unauthorized, super::transport::classify(error).message);
+        Ok(ClientBuilder::try_from(config).map_err(refused)?.with_valid_until(expiry).build())
+    };
+    spawn_blocking(build).await.map_err(|error| unusable(error.to_string()))?
 }
 
 fn unusable(message: String) -> ApiError {
@@ -94,6 +156,7 @@ fn unusable(message: String) -> ApiError {
 fn describe(error: &KubeconfigError) -> String {
     match error {
         KubeconfigError::Parse(_) => "is not valid; `kubectl config view` shows where".into(),
+        KubeconfigError::ParseClusterUrl(_) => NO_SERVER.into(),
         other => format!("cannot be used: {other}"),
     }
 }

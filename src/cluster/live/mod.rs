@@ -2,6 +2,8 @@
 
 mod calls;
 mod connect;
+mod credentials;
+mod plugin;
 mod survey;
 mod transport;
 mod watch;

@@ -4,7 +4,7 @@ use super::transport::{BUDGETS, JOBS, Kind, LEASES, Live, NAMESPACES, PODS};
 use crate::cluster::{ApiError, Cause, Cluster, Found, briefly};
 use crate::job::{self, JobOrder, job_name};
 use crate::objects::{Budget, Name, Pod, Step, Wire, keys};
-use crate::plan::{CompanionKind, Target};
+use crate::plan::{Companion, CompanionKind, Target};
 use crate::preflight::{Inquiry, Namespace, PeerPlan, Presence, Right, Seen, Snapshot, Workloads};
 use futures::future::try_join_all;
 use http::Method;
@@ -89,6 +89,15 @@ impl Live {
                 }
                 (existing, _) => existing.map(|found| found.map_or(Presence::Absent, |_| Presence::Present)),
             };
+            if presence == Ok(Presence::Absent) {
+                let made_up = (object.kind == CompanionKind::ServiceAccount)
+                    .then(|| Companion::rightless_account(&object.namespace, &object.name));
+                if let Some(new) = inquiry.companion(&object).or(made_up.as_ref())
+                    && let Some(why) = self.rehearse_creation(new, &snapshot).await?
+                {
+                    snapshot.refused_creations.insert(object.clone(), why);
+                }
+            }
             snapshot.objects.insert(object, presence);
         }
         snapshot.peer_plans = seen(async || self.peer_plans(inquiry).await).await?;
@@ -169,6 +178,26 @@ impl Live {
             Err(error) if error.may_pass() && !error.message.contains("webhook") => Err(error),
             Err(error) => Ok(Ok(Some(error.message))),
         }
+    }
+
+    /// Why the server would refuse to create it, as far as that can be known.
+    async fn rehearse_creation(&self, new: &Companion, snapshot: &Snapshot) -> Result<Option<String>> {
+        // The server tries nothing in a namespace that is absent, but what is invalid in one is so in all.
+        let is_elsewhere = matches!(snapshot.namespaces.get(&new.namespace), Some(Ok(None)));
+        let namespace = if is_elsewhere { "default" } else { &new.namespace };
+        let mut manifest = new.manifest.clone();
+        if let Some(own) = manifest.pointer_mut("/metadata/namespace") {
+            *own = namespace.into();
+        }
+        let path = format!("{}{DRY_RUN}", Kind::core(new.kind.resource()).path(namespace));
+        let create = async || match self.send::<IgnoredAny>(Method::POST, &path, &manifest).await {
+            Err(error) if error.cause != Cause::AlreadyExists => {
+                Err(ApiError { message: new.without_values(&error.message), ..error })
+            }
+            _ => Ok(()),
+        };
+        let holds_anywhere = |why: &str| why.contains("\" is invalid: ") || why.contains("entity too large");
+        Ok(self.dry_run(create).await?.ok().flatten().filter(|why| !is_elsewhere || holds_anywhere(why)))
     }
 
     /// The Jobs, and their pods too: Pod Security, priorities and most webhooks only look at those.

@@ -1,6 +1,7 @@
 //! Sends single requests and paged lists, and sorts their errors.
 
 use super::connect::{Connection, Whereabouts};
+use super::credentials::Credentials;
 use crate::cluster::{ApiError, Cause};
 use crate::objects::Wire;
 use crate::text::clipped;
@@ -12,27 +13,18 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 /// kube has no read timeout. An admission webhook may take 30 s.
 const REQUEST_LIMIT: Duration = Duration::from_secs(35);
-/// After a 401 the kubeconfig is read and its plugin run again, but not more often than this.
-const RENEW_EVERY: Duration = Duration::from_secs(3);
 pub const PAGE: u32 = 500;
 
 #[derive(Clone)]
 pub struct Live {
     pub whereabouts: Whereabouts,
-    session: Rc<Session>,
-}
-
-struct Session {
-    connection: Connection,
-    client: RefCell<Client>,
-    renewed: Cell<Option<Instant>>,
+    pub(super) credentials: Rc<Credentials>,
 }
 
 /// A kind of object, as the API's paths name it.
@@ -90,31 +82,14 @@ impl Query {
 }
 
 impl Live {
-    pub async fn connect(connection: Connection) -> Result<Self, ApiError> {
-        let (client, whereabouts) = connection.open().await?;
-        Ok(Self {
-            whereabouts,
-            session: Rc::new(Session { connection, client: RefCell::new(client), renewed: Cell::new(None) }),
-        })
+    /// `say` is told if a credential plugin is slow.
+    pub async fn connect(connection: Connection, say: impl Fn(&str)) -> Result<Self, ApiError> {
+        let (credentials, whereabouts) = connection.open(say).await?;
+        Ok(Self { whereabouts, credentials })
     }
 
     pub(super) fn client(&self) -> Client {
-        self.session.client.borrow().clone()
-    }
-
-    /// kube renews neither after a 401 nor a plugin's client certificate.
-    pub(super) async fn renew_credentials(&self) {
-        if self.session.renewed.get().is_some_and(|at| at.elapsed() < RENEW_EVERY) {
-            return;
-        }
-        self.session.renewed.set(Some(Instant::now()));
-        // `kubectl config use-context` in another window must not move a run to another cluster.
-        let connection = Connection { context: self.whereabouts.context.clone(), ..self.session.connection.clone() };
-        if let Ok((client, whereabouts)) = connection.open().await
-            && whereabouts.server == self.whereabouts.server
-        {
-            self.session.client.replace(client);
-        }
+        self.credentials.client()
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiError> {
@@ -127,9 +102,7 @@ impl Live {
         path: &str,
         body: &Value,
     ) -> Result<T, ApiError> {
-        if self.client().valid_until().is_some_and(|until| until <= jiff::Timestamp::now()) {
-            self.renew_credentials().await;
-        }
+        self.credentials.keep_fresh().await?;
         let media = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let is_create = method == Method::POST;
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
@@ -140,7 +113,7 @@ impl Live {
             |_| Err(ApiError::new(Cause::Unavailable, format!("no answer within {}s", REQUEST_LIMIT.as_secs())));
         let result = timeout(REQUEST_LIMIT, self.exchange(request)).await.unwrap_or_else(silent);
         if result.as_ref().is_err_and(|error| error.cause == Cause::Unauthorized) {
-            self.renew_credentials().await;
+            self.credentials.renew().await?;
         }
         // A new object conflicts with nothing. The server lost a race of its own, as over a quota's count.
         result.map_err(|error| match error.cause {

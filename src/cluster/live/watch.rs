@@ -12,12 +12,14 @@ use kube::runtime::watcher::{self, Event};
 use serde::{Deserialize, Deserializer};
 use std::borrow::Cow;
 use std::time::Duration;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 /// The server ends each watch after this long, so a silent one is noticed soon after.
 const WATCH_SECONDS: u32 = 30;
 /// kube's list has no time limit of its own.
 const PAGE_LIMIT: Duration = Duration::from_secs(40);
+/// A list that is silent for this long counts as trouble, though it is still waited for.
+const SLOW_PAGE: Duration = Duration::from_secs(10);
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug)]
@@ -82,6 +84,9 @@ struct Watch<T> {
     /// A list under way. Nothing is decided on a part of one.
     listing: Option<Vec<T>>,
     pause: Duration,
+    heard: Instant,
+    /// Of the credentials that `events` goes on using.
+    expiry: Option<jiff::Timestamp>,
 }
 
 impl Live {
@@ -95,7 +100,16 @@ impl Live {
     }
 
     fn open_watch<T: From<Wire> + 'static>(&self, query: Query, narrower: Option<String>) -> Stream<Change<T>> {
-        let watch = Watch { live: self.clone(), query, narrower, events: None, listing: None, pause: Duration::ZERO };
+        let watch = Watch {
+            live: self.clone(),
+            query,
+            narrower,
+            events: None,
+            listing: None,
+            pause: Duration::ZERO,
+            heard: Instant::now(),
+            expiry: None,
+        };
         futures::stream::unfold(watch, async |mut watch| Some((watch.next().await, watch))).boxed_local()
     }
 }
@@ -114,14 +128,22 @@ impl<T: From<Wire>> Watch<T> {
                     page_size: Some(PAGE),
                     ..watcher::Config::default()
                 };
+                self.expiry = *self.live.client().valid_until();
                 watcher::watcher(Api::<Watched>::all_with(self.live.client(), &self.query), config).boxed_local()
             });
             // A quiet watch may rightly say nothing, so a connection that hangs is bounded generously.
-            let limit = if self.listing.is_some() { PAGE_LIMIT } else { PAGE_LIMIT * 8 };
+            let limit = if self.listing.is_some() { SLOW_PAGE } else { PAGE_LIMIT * 8 };
             let Ok(Some(event)) = timeout(limit, events.next()).await else {
-                self.events = None;
-                continue;
+                if self.listing.is_none() || self.heard.elapsed() >= PAGE_LIMIT {
+                    self.events = None;
+                }
+                if self.listing.is_none() {
+                    continue;
+                }
+                let message = format!("the list of {} has had no answer", self.query.kind.plural);
+                return Err(ApiError::new(Cause::Unavailable, message));
             };
+            self.heard = Instant::now();
             match event {
                 Ok(Event::Init) => self.listing = Some(Vec::new()),
                 Ok(Event::InitApply(object)) => self.listing.get_or_insert_default().push(object.wire.into()),
@@ -148,10 +170,13 @@ impl<T: From<Wire>> Watch<T> {
             self.query.namespace = namespace;
             return Ok(());
         }
-        if error.cause == Cause::Unauthorized {
-            self.live.renew_credentials().await;
+        if error.cause == Cause::Unauthorized && self.expiry != *self.live.client().valid_until() {
+            return Ok(());
         }
         self.pause = error.retry_after.unwrap_or(RECONNECT_PAUSE);
+        if error.cause == Cause::Unauthorized {
+            self.live.credentials.renew().await?;
+        }
         Err(error)
     }
 }

@@ -9,7 +9,6 @@ use crate::preflight::Workloads;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -36,8 +35,8 @@ impl Objects {
     }
 }
 
-pub fn read_snapshot(path: &Path, now: jiff::Timestamp) -> Result<Rc<RefCell<Model>>, String> {
-    let Objects { nodes, pods, budgets, daemon_sets } = read(path)?;
+pub fn read_snapshot(input: impl Read, now: jiff::Timestamp) -> Result<Rc<RefCell<Model>>, String> {
+    let Objects { nodes, pods, budgets, daemon_sets } = read(input)?;
     if nodes.is_empty() {
         return Err("it holds no list of nodes".into());
     }
@@ -53,21 +52,27 @@ pub fn read_snapshot(path: &Path, now: jiff::Timestamp) -> Result<Rc<RefCell<Mod
     Ok(model)
 }
 
-fn read(path: &Path) -> Result<Objects, String> {
+fn read(input: impl Read) -> Result<Objects, String> {
     let unreadable = |error: std::io::Error| format!("it cannot be read: {error}");
-    let mut file = BufReader::new(std::fs::File::open(path).map_err(unreadable)?);
+    let mut file = BufReader::new(input);
     let mut objects = Objects::default();
     if is_json(file.fill_buf().map_err(unreadable)?) {
         each_item(file, |object| objects.add(object))
-            .map_err(|error| format!("it is not valid JSON of Kubernetes objects: {error}"))?;
+            .map_err(|error| format!("it is not valid JSON of Kubernetes objects: {}", unquoted(&error.to_string())))?;
         return Ok(objects);
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(unreadable)?;
     let text = decode(&bytes).map_err(|fault| fault.message)?;
     yaml::each_document(&text, &mut objects)
-        .map_err(|error| format!("it is not valid YAML of Kubernetes objects: {error}"))?;
+        .map_err(|error| format!("it is not valid YAML of Kubernetes objects: {}", unquoted(&error.to_string())))?;
     Ok(objects)
+}
+
+/// serde quotes text that it did not expect, and the wrong file may be a secret one.
+fn unquoted(message: &str) -> String {
+    let ends = message.split_once('"').and_then(|(before, rest)| Some((before, rest.rsplit_once('"')?.1)));
+    ends.map_or(message.to_owned(), |(before, after)| format!("{before}…{after}"))
 }
 
 fn is_json(start: &[u8]) -> bool {

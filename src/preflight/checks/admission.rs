@@ -68,5 +68,9 @@ pub fn check_companions(inquiry: &Inquiry, snapshot: &Snapshot) -> Vec<Finding> 
         }
         _ => None,
     };
-    inquiry.companions.iter().map(ObjectName::from).filter_map(refused).collect()
+    let creations = snapshot.refused_creations.iter().map(|(object, why)| {
+        let message = format!("the server would refuse to create {object}: {why}");
+        Finding::error(Check::Admission, message, "Change it, or the policy or quota that refuses it.")
+    });
+    inquiry.companions.iter().map(ObjectName::from).filter_map(refused).chain(creations).collect()
 }
