@@ -2,24 +2,37 @@
 
 use super::args::{Cli, Command};
 use super::exit::{Exit, Fatal};
-use super::{abort, apply, preview, rbac, render, status, validate};
-use crate::report::terminal;
+use super::{abort, apply, preview, rbac, render, signals, status, validate};
+use crate::report::{files, streams, terminal};
 use clap::{CommandFactory, FromArgMatches};
 use color_eyre::eyre::{Result, WrapErr};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::process::ExitCode;
+use std::time::Duration;
+
+/// Each of 500 nodes may need a watch, a log and a hook's pipes. macOS refuses more than this.
+const OPEN_FILES: u64 = 10_240;
 
 pub fn main() -> ExitCode {
     let cli = parse();
     terminal::set_colour(cli.global.color);
+    raise_file_limit();
     let exit = run(&cli).unwrap_or_else(|report| {
         // Not the report's own display, which RUST_BACKTRACE would turn into a backtrace.
-        let fatal = report.downcast::<Fatal>().unwrap_or_else(|other| {
-            Fatal::new(Exit::Usage, format!("{other:#}"), "Check this machine's limits on files and memory.")
-        });
+        let fatal = Fatal::new(Exit::Usage, format!("{report:#}"), "Check this machine's limits on files and memory.");
         fatal.print();
         fatal.exit
     });
     ExitCode::from(exit.code())
+}
+
+fn raise_file_limit() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(u64::MAX).min(OPEN_FILES);
+    if current.is_some_and(|current| current < wanted) {
+        // Most runs fit the limit as it is.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+    }
 }
 
 /// How the user calls us: as a kubectl plugin, or by our own name.
@@ -44,10 +57,32 @@ fn run(cli: &Cli) -> Result<Exit> {
     let is_virtual = simulation.is_some_and(|simulation| simulation.simulate.is_some());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().start_paused(is_virtual).build();
     let runtime = runtime.wrap_err("the runtime could not be started")?;
-    let exit = tokio::task::LocalSet::new().block_on(&runtime, command(cli));
+    let exit = tokio::task::LocalSet::new().block_on(&runtime, async {
+        let ended = command(cli).await.inspect_err(Fatal::print);
+        once_written(ended.unwrap_or_else(|fatal| fatal.exit)).await
+    });
     // A question that nobody answered still has its thread.
     runtime.shutdown_background();
-    Ok(exit?)
+    Ok(exit)
+}
+
+/// Waits for the readers of all output, unless a signal says not to.
+async fn once_written(mut exit: Exit) -> Exit {
+    let flush = |limit| {
+        files::flush(limit);
+        streams::flush(limit);
+    };
+    if signals::count() < 2 {
+        tokio::select! {
+            biased;
+            number = signals::after(signals::count()) => if !matches!(exit, Exit::Signal(_)) {
+                exit = Exit::Signal(number);
+            },
+            _ = tokio::task::spawn_blocking(move || flush(Duration::MAX)) => {}
+        }
+    }
+    flush(streams::BRIEFLY);
+    exit
 }
 
 async fn command(Cli { command, global }: &Cli) -> Result<Exit, Fatal> {

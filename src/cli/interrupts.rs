@@ -1,14 +1,14 @@
 //! Signals, a closed stdout and `--timeout`: the first winds a run down, a second signal ends it (G6).
 
 use super::exit::{Exit, Fatal};
-use crate::report::Reporter;
+use super::signals;
+use crate::report::{Reporter, streams};
 use crate::rollout::Halt;
 use std::cell::Cell;
 use std::os::fd::AsFd;
 use std::time::Duration;
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -20,7 +20,6 @@ const SIMULATED_SPEED: u32 = 40;
 const SIMULATED_SHOW: Duration = Duration::from_secs(20);
 
 pub struct Interrupts {
-    signals: [Signal; 3],
     halt: watch::Sender<Option<Halt>>,
     /// The exit that the first interruption asks for.
     pub first: Cell<Option<Exit>>,
@@ -29,38 +28,22 @@ pub struct Interrupts {
 
 impl Interrupts {
     pub fn listen() -> Result<Self, Fatal> {
-        let listen = |kind| {
-            signal(kind).map_err(|error| {
-                Fatal::new(
-                    Exit::Usage,
-                    format!("signals cannot be caught: {error}"),
-                    "Check this machine's limit on open files.",
-                )
-            })
-        };
-        let signals =
-            [listen(SignalKind::hangup())?, listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?];
-        Ok(Self { signals, halt: watch::Sender::new(None), first: Cell::new(None), is_signalled: false })
+        signals::catch().map_err(|error| {
+            let message = format!("signals cannot be caught: {error}");
+            Fatal::new(Exit::Usage, message, "Check this machine's limit on open files.")
+        })?;
+        Ok(Self { halt: watch::Sender::new(None), first: Cell::new(None), is_signalled: false })
     }
 
     pub fn halts(&self) -> watch::Receiver<Option<Halt>> {
         self.halt.subscribe()
     }
 
-    async fn signal(signals: &mut [Signal; 3]) -> Exit {
-        let [hangup, interrupt, terminate] = signals;
-        Exit::Signal(tokio::select! {
-            _ = hangup.recv() => 1,
-            _ = interrupt.recv() => 2,
-            _ = terminate.recv() => 15,
-        })
-    }
-
     /// For work that has changed nothing yet: the first signal ends it.
     pub async fn before_start<T>(&mut self, work: impl Future<Output = Result<T, Fatal>>) -> Result<T, Fatal> {
         tokio::select! {
             biased;
-            exit = Self::signal(&mut self.signals) => Err(Fatal::new(exit, "interrupted, and nothing was changed", "Run the command again when you are ready.")),
+            number = signals::after(0) => Err(Fatal::new(Exit::Signal(number), "interrupted, and nothing was changed", "Run the command again when you are ready.")),
             result = work => result,
         }
     }
@@ -75,15 +58,15 @@ impl Interrupts {
     ) -> Option<T> {
         reporter.start_display();
         let mut work = std::pin::pin!(work);
-        let mut closed = std::pin::pin!(stdout_closed(reporter));
+        let mut closed = std::pin::pin!(stdout_closed());
         let mut ticks = std::pin::pin!(tick(reporter, simulated));
         let result = loop {
             let is_calm = self.halt.borrow().is_none();
             let (exit, cause) = tokio::select! {
                 biased;
-                exit = Self::signal(&mut self.signals) => match std::mem::replace(&mut self.is_signalled, true) {
+                number = signals::after(self.is_signalled.into()) => match std::mem::replace(&mut self.is_signalled, true) {
                     true => break None,
-                    false => (exit, "interrupted"),
+                    false => (Exit::Signal(number), "interrupted"),
                 },
                 () = &mut closed, if self.first.get().is_none() => (Exit::CLOSED_STDOUT, "stdout is closed"),
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if is_calm && deadline.is_some() => {
@@ -104,7 +87,7 @@ impl Interrupts {
 }
 
 /// A pipe tells when its reader has gone, even if nothing is written to it.
-async fn stdout_closed(reporter: &Reporter) {
+async fn stdout_closed() {
     let broken = async {
         // Unchecked, since the check would make stdout non-blocking for whoever shares it.
         match std::io::stdout().as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd_unchecked) {
@@ -114,7 +97,7 @@ async fn stdout_closed(reporter: &Reporter) {
     };
     tokio::select! {
         () = broken => {}
-        () = reporter.stdout_closed.notified() => {}
+        () = streams::stdout_closed() => {}
     }
 }
 

@@ -12,6 +12,7 @@ mod preview;
 mod question;
 mod rbac;
 mod render;
+mod signals;
 mod status;
 mod validate;
 

@@ -24,6 +24,8 @@ impl Question {
     pub async fn ask(self, question: String) -> Result<(), Fatal> {
         let Self(mut terminal) = self;
         let answer = tokio::task::spawn_blocking(move || {
+            // The question is about what was printed before it.
+            crate::report::streams::flush(std::time::Duration::MAX);
             write!(terminal, "\n{} [y/N] ", crate::text::harmless(&question)).ok()?;
             BufReader::new(terminal).lines().next()?.ok()
         });

@@ -1,14 +1,17 @@
 //! `--junit`, `--summary` and `--log-dir`.
 
 use super::ending::{Closing, state_after};
+use super::log_dir::LogDir;
 use super::markdown::{block, plain, table};
+use super::outlet::Outlet;
 use super::record::{Fate, Record};
-use crate::objects::names::fingerprint;
+use super::{files, inert, streams, terminal};
 use crate::text::{clipped, harmless, span};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use std::fs::{self, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 /// Forges cut a summary off at a megabyte.
@@ -24,60 +27,115 @@ pub struct ArtifactPaths {
 /// Opened before the run, so that a bad path is refused before the first node.
 #[derive(Default)]
 pub struct Artifacts {
-    junit: Option<(PathBuf, File)>,
-    summary: Option<(PathBuf, File)>,
-    log_dir: Option<PathBuf>,
+    junit: Option<ReportFile>,
+    summary: Option<ReportFile>,
+    /// The folder is given up at its first error: one complaint is enough, and a full disk must not stop an upgrade.
+    logs: Option<(Outlet, Arc<Mutex<Option<LogDir>>>)>,
+    complaint: Arc<Mutex<Option<String>>>,
+}
+
+struct ReportFile {
+    path: PathBuf,
+    file: Arc<File>,
+    outlet: Outlet,
+    is_cleared: bool,
 }
 
 fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> String {
     move |error| format!("{} cannot be written: {error}", path.display())
 }
 
+fn take<T>(slot: &Mutex<Option<T>>) -> Option<T> {
+    slot.lock().unwrap_or_else(PoisonError::into_inner).take()
+}
+
+impl ReportFile {
+    /// It keeps its content for now: the next path may be bad, or this one an input that is still to be read.
+    fn open(path: &Path) -> Result<Self, String> {
+        let file = OpenOptions::new().create(true).append(true).open(path).map_err(unwritable(path))?;
+        let outlet = files::outlet(format!("{} is incomplete: it was still being written", path.display()));
+        Ok(Self { path: path.to_owned(), file: Arc::new(file), outlet, is_cleared: false })
+    }
+
+    fn clear(&mut self) {
+        if !std::mem::replace(&mut self.is_cleared, true) {
+            let file = self.file.clone();
+            // A pipe or a device has no length.
+            self.outlet.send(0, move || drop(file.set_len(0)));
+            self.outlet.flush(streams::BRIEFLY);
+        }
+    }
+
+    fn write(mut self, text: String) {
+        self.clear();
+        let Self { path, file, outlet, .. } = self;
+        outlet.send(text.len(), move || {
+            if let Err(complaint) = (&*file).write_all(text.as_bytes()).map_err(unwritable(&path)) {
+                terminal::err(&terminal::yellow(&complaint));
+            }
+        });
+        // Whoever reads the closing words may look for the file next.
+        outlet.flush(streams::BRIEFLY);
+    }
+}
+
 impl Artifacts {
     pub fn open(paths: &ArtifactPaths) -> Result<Self, String> {
-        let open = |path: &PathBuf| File::create(path).map(|file| (path.clone(), file)).map_err(unwritable(path));
-        if let Some(folder) = &paths.log_dir {
-            let trial = folder.join(".nodeturn");
-            let tried =
-                fs::create_dir_all(folder).and_then(|()| File::create(&trial)).and_then(|_| fs::remove_file(&trial));
-            tried.map_err(unwritable(folder))?;
-        }
+        let logs = |folder: &Path| {
+            let logs = LogDir::open(folder).map_err(unwritable(folder))?;
+            let if_left = format!("the logs in {} are incomplete: they were still being written", folder.display());
+            Ok::<_, String>((files::outlet(if_left), Arc::new(Mutex::new(Some(logs)))))
+        };
         Ok(Self {
-            junit: paths.junit.as_ref().map(open).transpose()?,
-            summary: paths.summary.as_ref().map(open).transpose()?,
-            log_dir: paths.log_dir.clone(),
+            logs: paths.log_dir.as_deref().map(logs).transpose()?,
+            junit: paths.junit.as_deref().map(ReportFile::open).transpose()?,
+            summary: paths.summary.as_deref().map(ReportFile::open).transpose()?,
+            complaint: Arc::default(),
         })
     }
 
-    /// Appends to `PLAN_NODE.log`, so that a resumed run adds to what is there.
-    pub(super) fn log(&mut self, plan: &str, node: &str, line: &str) -> Result<(), String> {
-        let Some(folder) = &self.log_dir else { return Ok(()) };
-        let safe: String = node
-            .chars()
-            .map(|c| if c.is_ascii_alphanumeric() || "-.".contains(c) { c } else { '_' })
-            .take(150)
-            .collect();
-        let path = folder.join(if safe == node {
-            format!("{plan}_{node}.log")
-        } else {
-            format!("{plan}_{safe}-{}.log", fingerprint(&[node]))
-        });
-        let written = OpenOptions::new()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .and_then(|mut file| file.write_all(format!("{}\n", harmless(line)).as_bytes()));
-        // One complaint is enough, and a full disk must not stop an upgrade.
-        written.inspect_err(|_| self.log_dir = None).map_err(unwritable(&path))
+    /// So that a run which is killed leaves no earlier report to be taken for its own.
+    pub(super) fn clear(&mut self) {
+        self.junit.iter_mut().chain(&mut self.summary).for_each(ReportFile::clear);
     }
 
-    /// Returns what could not be written.
-    pub(super) fn close(&mut self, record: &Record, closing: &Closing) -> Vec<String> {
-        let write = |(path, mut file): (PathBuf, File), text: String| {
-            file.write_all(text.as_bytes()).map_err(unwritable(&path)).err()
-        };
-        let junit = self.junit.take().and_then(|file| write(file, junit(record, closing)));
-        junit.into_iter().chain(self.summary.take().and_then(|file| write(file, summary(record, closing)))).collect()
+    pub(super) fn log(&self, plan: &str, node: &str, line: &str) {
+        let Some((outlet, logs)) = &self.logs else { return };
+        let (logs, complaint) = (logs.clone(), self.complaint.clone());
+        let [plan, node, line] = [plan, node, line].map(str::to_owned);
+        outlet.send(line.len(), move || {
+            let mut logs = logs.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some(folder) = &mut *logs
+                && let Err(error) = folder.append(&plan, &node, &line)
+            {
+                let why = unwritable(&folder.path(&plan, &node))(error);
+                *complaint.lock().unwrap_or_else(PoisonError::into_inner) = Some(why + "; no more logs are kept");
+                *logs = None;
+            }
+        });
+    }
+
+    pub(super) fn is_behind(&self) -> bool {
+        self.logs.as_ref().is_some_and(|(outlet, _)| outlet.is_behind())
+    }
+
+    /// Why logs are no longer kept, once.
+    pub(super) fn complaint(&self) -> Option<String> {
+        take(&self.complaint)
+    }
+
+    pub(super) fn close(&mut self, record: &Record, closing: &Closing) {
+        if let Some(file) = self.junit.take() {
+            file.write(inert::xml(&junit(record, closing)).into_owned());
+        }
+        if let Some(file) = self.summary.take() {
+            file.write(inert::text(&summary(record, closing)).into_owned());
+        }
+        if let Some((outlet, _)) = self.logs.take() {
+            let complaint = self.complaint.clone();
+            outlet.send(0, move || take(&complaint).into_iter().for_each(|why| terminal::err(&terminal::yellow(&why))));
+            outlet.flush(streams::BRIEFLY);
+        }
     }
 }
 

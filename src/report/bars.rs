@@ -23,9 +23,11 @@ impl Bars {
     pub fn new(simulated: bool) -> Self {
         let template = format!("{{prefix}} {{bar:{BAR_WIDTH}.green/dim}} {{msg}}");
         let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar =
-            ProgressBar::with_draw_target(Some(1), ProgressDrawTarget::term_like_with_hz(Box::new(Screen::new()), 20))
-                .with_style(style.progress_chars("━╸─"));
+        let bar = ProgressBar::with_draw_target(
+            Some(1),
+            ProgressDrawTarget::term_like_with_hz(Box::new(Screen::default()), 20),
+        )
+        .with_style(style.progress_chars("━╸─"));
         Self { bar, started: Instant::now(), prefix: if simulated { "[simulated] " } else { "" } }
     }
 
@@ -58,8 +60,8 @@ impl Bars {
             state.set_len(board.total().max(1) as u64);
             state.set_pos(board.ended as u64);
         });
-        self.bar.set_prefix(for_stderr(&prefix).into_owned());
-        self.bar.set_message(for_stderr(&lines.join("\n")).into_owned());
+        self.bar.set_prefix(for_stderr(&prefix));
+        self.bar.set_message(for_stderr(&lines.join("\n")));
     }
 }
 

@@ -5,7 +5,7 @@ use super::board::Board;
 use super::ending::Closing;
 use super::record::Record;
 use super::terminal::{self, dim};
-use super::{Artifacts, lines};
+use super::{Artifacts, inert, lines, streams};
 use crate::preflight::Preview;
 use crate::rollout::Event;
 use crate::runner::Sink;
@@ -15,7 +15,6 @@ use serde_json::json;
 use std::cell::RefCell;
 use std::io::IsTerminal;
 use std::time::Duration;
-use tokio::sync::Notify;
 use tokio::time::Instant;
 
 /// With a tick every ten seconds, a log is never quiet for a minute.
@@ -36,7 +35,6 @@ pub struct Reporter {
     manner: Manner,
     /// Virtual time is tokio's, so a simulation's timestamps are counted from here.
     epoch: (Instant, Timestamp),
-    pub stdout_closed: Notify,
     inner: RefCell<Inner>,
 }
 
@@ -55,7 +53,7 @@ impl Reporter {
         let now = Instant::now();
         let (board, record, artifacts) = Default::default();
         let inner = Inner { board, record, artifacts, bars: None, last_line: now, last_tick: now, is_stopping: false };
-        Self { manner, epoch: (now, Timestamp::now()), stdout_closed: Notify::new(), inner: RefCell::new(inner) }
+        Self { manner, epoch: (now, Timestamp::now()), inner: RefCell::new(inner) }
     }
 
     pub fn write_to(&self, artifacts: Artifacts) {
@@ -64,6 +62,7 @@ impl Reporter {
 
     pub fn expect(&self, preview: &Preview) {
         let inner = &mut *self.inner.borrow_mut();
+        inner.artifacts.clear();
         inner.record = Record::before(preview);
         for plan in &preview.plans {
             inner.board.expect(&plan.rules.id.name, plan.forecast.upgrades().count());
@@ -112,16 +111,17 @@ impl Reporter {
                 bars.record(&line);
             }
         }
-        bars.draw(&inner.board, inner.is_stopping);
+        // A frame that has to queue would be out of date when it is seen.
+        if self.manner.simulated || streams::is_idle() {
+            bars.draw(&inner.board, inner.is_stopping);
+        }
     }
 
     /// The last thing that any run does.
     pub fn close(&self, closing: &Closing, has_started: bool) {
         self.stop_display();
         let inner = &mut *self.inner.borrow_mut();
-        for complaint in inner.artifacts.close(&inner.record, closing) {
-            terminal::err(&terminal::yellow(&complaint));
-        }
+        inner.artifacts.close(&inner.record, closing);
         match self.manner.json {
             _ if !has_started => {}
             true if self.shows_progress() || closing.exit_code != 0 => terminal::err(&closing.text(&inner.record)),
@@ -164,8 +164,11 @@ impl Reporter {
                 object.extend(fields);
             }
         }
-        if !terminal::out(&serde_json::Value::Object(object).to_string()) {
-            self.stdout_closed.notify_one();
+        let is_awaited = self.manner.simulated && streams::is_idle();
+        streams::to_stdout(format!("{}\n", inert::json(&serde_json::Value::Object(object).to_string())));
+        // Virtual time would otherwise race the news that stdout is closed.
+        if is_awaited {
+            streams::flush(streams::BRIEFLY);
         }
     }
 
@@ -182,22 +185,28 @@ impl Reporter {
 }
 
 impl Sink for Reporter {
+    /// A simulation's logs are short, and a pause would cost it virtual time.
+    fn is_behind(&self) -> bool {
+        !self.manner.simulated
+            && (self.manner.follow && streams::is_behind() || self.inner.borrow().artifacts.is_behind())
+    }
+
     fn emit(&self, plan: Option<&str>, event: Event) {
         let inner = &mut *self.inner.borrow_mut();
         inner.board.note(plan, &event);
         inner.record.note(plan, &event);
-        let logged = match &event {
+        match &event {
             Event::Log { node, line } => inner.artifacts.log(plan.unwrap_or_default(), node, line),
             Event::NodeFailed { node, message, log, job, .. } => {
                 // A Job's log has been followed; a hook's output has not.
                 let output = log.iter().filter(|_| job.is_none()).cloned();
                 output
                     .chain([format!("nodeturn: {message}")])
-                    .try_for_each(|line| inner.artifacts.log(plan.unwrap_or_default(), node, &line))
+                    .for_each(|line| inner.artifacts.log(plan.unwrap_or_default(), node, &line));
             }
-            _ => Ok(()),
-        };
-        if let Err(complaint) = logged {
+            _ => {}
+        }
+        if let Some(complaint) = inner.artifacts.complaint() {
             self.show(inner, &terminal::yellow(&complaint));
         }
         let is_log = matches!(event, Event::Log { .. });

@@ -3,55 +3,67 @@
 //! indicatif ends a line by padding it until the terminal wraps. To a terminal that is then resized,
 //! all of them are one long line, which it reflows into a mess.
 
+use super::streams;
 use console::Term;
 use indicatif::TermLike;
 use std::io::Result;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Screen {
-    term: Term,
+    frame: Mutex<String>,
     owes_line_break: AtomicBool,
 }
 
 impl Screen {
-    pub fn new() -> Self {
-        Self { term: Term::buffered_stderr(), owes_line_break: AtomicBool::new(false) }
+    fn add(&self, text: &str) -> Result<()> {
+        self.frame.lock().unwrap_or_else(PoisonError::into_inner).push_str(text);
+        Ok(())
     }
 }
 
-macro_rules! pass_on {
-    ($($method:ident($($argument:ident: $type:ty)?)),*) => {$(
-        fn $method(&self $(, $argument: $type)?) -> Result<()> {
-            self.term.$method($($argument)?)
+/// `console` can write these only straight to the terminal, which may block.
+macro_rules! moves {
+    ($($method:ident => $code:literal),*) => {$(
+        fn $method(&self, n: usize) -> Result<()> {
+            if n == 0 { Ok(()) } else { self.add(&format!("\x1b[{n}{}", $code)) }
         }
     )*};
 }
 
 impl TermLike for Screen {
     fn width(&self) -> u16 {
-        self.term.size().1
+        Term::stderr().size().1
     }
 
     fn height(&self) -> u16 {
-        self.term.size().0
+        Term::stderr().size().0
     }
 
-    pass_on!(move_cursor_up(n: usize), move_cursor_down(n: usize), move_cursor_right(n: usize));
-    pass_on!(move_cursor_left(n: usize), write_line(line: &str), clear_line());
+    moves!(move_cursor_up => 'A', move_cursor_down => 'B', move_cursor_right => 'C', move_cursor_left => 'D');
+
+    fn clear_line(&self) -> Result<()> {
+        self.add("\r\x1b[2K")
+    }
+
+    fn write_line(&self, line: &str) -> Result<()> {
+        self.add(&format!("{line}\n"))
+    }
 
     fn write_str(&self, text: &str) -> Result<()> {
         let is_padding = text.bytes().all(|byte| byte == b' ');
         match self.owes_line_break.swap(is_padding, Ordering::Relaxed) {
             _ if is_padding => Ok(()),
-            true => self.term.write_str(&format!("\r\n{text}")),
-            false => self.term.write_str(text),
+            true => self.add(&format!("\r\n{text}")),
+            false => self.add(text),
         }
     }
 
     /// The cursor stays on the last line, where the next frame expects it.
     fn flush(&self) -> Result<()> {
         self.owes_line_break.store(false, Ordering::Relaxed);
-        self.term.flush()
+        streams::to_stderr(std::mem::take(&mut self.frame.lock().unwrap_or_else(PoisonError::into_inner)));
+        Ok(())
     }
 }

@@ -1,9 +1,10 @@
-//! The two output streams: colour, width, and a reader that has gone away.
+//! The two output streams: colour and width.
 
+use super::{inert, streams};
 use crate::plan::Severity;
 use crate::text::harmless;
 use console::{Style, Term};
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Colour {
@@ -29,25 +30,32 @@ pub fn can_animate() -> bool {
 }
 
 /// Text is always styled, and loses its colours on the way out where they are not wanted.
-pub fn for_stderr(text: &str) -> std::borrow::Cow<'_, str> {
-    if console::colors_enabled_stderr() { text.into() } else { console::strip_ansi_codes(text) }
+pub fn for_stderr(text: &str) -> String {
+    shown(text, console::colors_enabled_stderr())
+}
+
+fn shown(text: &str, has_colours: bool) -> String {
+    inert::text(&if has_colours { text.into() } else { console::strip_ansi_codes(text) }).into_owned()
 }
 
 /// A result. False if stdout is closed, which `println!` would panic on.
 pub fn out(text: &str) -> bool {
-    let text = if console::colors_enabled() { text.into() } else { console::strip_ansi_codes(text) };
-    writeln!(std::io::stdout().lock(), "{text}").is_ok()
+    result(shown(text, console::colors_enabled()))
 }
 
 pub fn out_json(document: &impl serde::Serialize) -> bool {
-    let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());
-    serde_json::to_writer_pretty(&mut stdout, document).is_ok()
-        && writeln!(stdout).and_then(|()| stdout.flush()).is_ok()
+    serde_json::to_string_pretty(document).is_ok_and(|text| result(inert::json(&text).into_owned()))
+}
+
+fn result(text: String) -> bool {
+    streams::to_stdout(text + "\n");
+    streams::flush(streams::BRIEFLY);
+    !streams::is_stdout_closed()
 }
 
 /// Progress or a diagnostic.
 pub fn err(text: &str) {
-    let _ = std::io::stderr().write_all(format!("{}\n", for_stderr(text)).as_bytes());
+    streams::to_stderr(for_stderr(text) + "\n");
 }
 
 macro_rules! styles {

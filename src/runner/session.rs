@@ -23,6 +23,11 @@ const NOTED_TRY: u32 = 6;
 /// Where events go.
 pub trait Sink {
     fn emit(&self, plan: Option<&str>, event: Event);
+
+    /// Whether so much is still to be written that logs should wait. `emit` itself never does.
+    fn is_behind(&self) -> bool {
+        false
+    }
 }
 
 pub struct Session<C> {
