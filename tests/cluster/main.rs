@@ -8,10 +8,12 @@
 mod support;
 
 mod access;
+mod blocking;
 mod compatibility;
 mod draining;
 mod failures;
 mod faults;
+mod input;
 mod pipelines;
 mod preflight;
 mod proof;

@@ -11,6 +11,7 @@ mod channels;
 mod files;
 mod generated;
 mod mistakes;
+mod outputs;
 mod rendering;
 mod simulating;
 mod unreachable;

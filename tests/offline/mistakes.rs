@@ -150,3 +150,53 @@ fn escape_codes_from_a_plan_do_not_reach_the_terminal() {
         .says("\\u{1b}[2Jfield")
         .never_says("\x1b");
 }
+
+#[test]
+fn a_value_that_has_slipped_out_of_its_secret_is_not_shown() {
+    let head = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n";
+    for text in [
+        format!("{head}stringData:\n  config: |\n    a: b\n---\npassword: hunter2\n"),
+        format!("{head}stringData:\n  config: |\n    a: b\n---\npassword: [hunter2\n  }}"),
+        format!("{head}stringData:\n  users: |\nhunter2: admin\nhunter2: root\n"),
+        format!("{head}immutable: true\n  hunter2\n"),
+        "{apiVersion: v1, kind: Secrte, data: {key: hunter2}}".into(),
+        "password: hunter2".into(),
+    ] {
+        for format in ["text", "json"] {
+            validate(format!("{}---\n{text}", plan_text("")), &["-o", format]).exits(2).never_says("hunter2");
+        }
+    }
+}
+
+/// At these sizes, work that grows with the square does not end.
+#[test]
+fn a_file_with_very_many_parts_is_read_to_its_end() {
+    let many = |count, part: &dyn Fn(usize) -> String| (0..count).map(part).collect::<String>();
+    let link = |n: usize| {
+        plan_text("")
+            .replace("name: os", &format!("name: p{n}\n  annotations: {{nodeturn/after: p{}}}", (n + 1) % 5000))
+    };
+    let keys = many(80_000, &|n| format!("  k{n}: x\n"));
+    for (text, said) in [
+        ("a: b\n---\n".repeat(80_000), "80000 errors"),
+        (format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\ndata:\n{keys}"), "80000 errors"),
+        (many(5000, &|n| link(n) + "---\n"), "waits for itself"),
+    ] {
+        validate(text, &[]).exits(2).says(said);
+    }
+}
+
+#[test]
+fn a_pipelines_commands_in_a_file_stay_text() {
+    let text = plan_text("cordon: '##[error]a ##vso[b]'");
+    validate(&text, &[]).exits(2).says("[error]a").never_says("##[").never_says("##vso");
+    let report = validate(&text, &["-o", "json"]).never_says("##[").never_says("##vso").json();
+    assert_eq!(report["findings"][0]["message"], "`spec.cordon` cannot be `##[error]a ##vso[b]`");
+}
+
+#[test]
+fn a_file_that_is_no_snapshot_is_not_quoted() {
+    for text in ["PASSWORD=hunter2", r#"{"items": ["hunter2"]}"#] {
+        nodeturn(&["preview", "-f", K3S_PAIR, "--simulate=/dev/stdin"]).feed(text).exits(2).never_says("hunter2");
+    }
+}

@@ -52,3 +52,26 @@ fn with_no_terminal_and_no_yes_nothing_is_asked() {
             .says("Pass --yes");
     }
 }
+
+#[test]
+fn a_server_without_a_scheme_is_asked_in_plain_http_and_gets_no_credentials() {
+    let (folder, (sender, requests)) = (tempfile::tempdir().unwrap(), std::sync::mpsc::channel());
+    let port = serve(move |mut stream| {
+        sender.send(crate::web::Request::read(&stream).unwrap().head).unwrap();
+        crate::web::respond(&mut stream, "200 OK", "{}");
+    });
+    let status = |server: &str| {
+        let config = json!({
+            "current-context": "prod",
+            "clusters": [{"name": "c", "cluster": {"server": server}}],
+            "users": [{"name": "u", "user": {"token": "hunter2"}}],
+            "contexts": [{"name": "prod", "context": {"cluster": "c", "user": "u"}}],
+        });
+        nodeturn(&["status", "--kubeconfig", &write(folder.path(), "config", config.to_string())]).run()
+    };
+    status(&format!("127.0.0.1:{port}")).exits(0).says(&format!("(http://127.0.0.1:{port})"));
+    assert!(!requests.recv().unwrap().contains("hunter2"));
+    for server in ["/path", "*"] {
+        status(server).exits(6).says("context prod").says("https://HOST:PORT");
+    }
+}
