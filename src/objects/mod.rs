@@ -16,7 +16,7 @@ mod wire;
 pub use budget::{Budget, Quantity};
 pub use job::{Job, JobEnd, Step};
 pub use labels::Labels;
-pub use node::{Node, NodePatch, Roles, Taint};
+pub use node::{Node, NodePatch, NodeRevision, Roles, Taint};
 pub use pod::{Owner, Pod, PodPhase, PullFault};
 pub use selector::Selector;
 pub use wire::Wire;

@@ -59,7 +59,18 @@ pub struct NodePatch {
     pub unschedulable: Option<bool>,
 }
 
+/// A node as it was last seen.
+#[derive(Clone, Debug)]
+pub struct NodeRevision {
+    pub node: Name,
+    pub revision: Name,
+}
+
 impl Node {
+    pub fn as_seen(&self) -> NodeRevision {
+        NodeRevision { node: self.name.clone(), revision: self.revision.clone() }
+    }
+
     pub fn roles(&self) -> Roles {
         Roles {
             api: self.labels.has("node-role.kubernetes.io/control-plane")

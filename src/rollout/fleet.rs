@@ -118,7 +118,7 @@ impl Fleet {
         self.node(&node.name).is_some_and(|known| node.is_older_than(known))
     }
 
-    fn set(&mut self, node: Rc<Node>, rules: &Rules) -> Name {
+    pub fn set(&mut self, node: Rc<Node>, rules: &Rules) -> Name {
         let name = node.name.clone();
         let was_up = self.node(&name).is_some_and(|known| known.uid == node.uid && known.ready)
             | self.ready_before.remove(&name);

@@ -4,7 +4,7 @@ use super::agenda::Subject;
 use super::{State, StoredState};
 use crate::drain::DaemonSets;
 use crate::job::JobOrder;
-use crate::objects::{Budget, Job, Name, Node, NodePatch, Pod, Wire};
+use crate::objects::{Budget, Job, Name, Node, NodePatch, NodeRevision, Pod, Wire};
 use jiff::Timestamp;
 use std::time::Duration;
 
@@ -117,8 +117,7 @@ pub struct Ticket {
 pub enum Call {
     /// Answered with the node as it is afterwards, whether or not the patch applied.
     PatchNode(NodePatch),
-    /// Each node's name, and the revision at which it is known.
-    ReadNodes(Vec<(Name, Name)>),
+    ReadNodes(Vec<NodeRevision>),
     /// With the number of its retries. It gets one try, since the next must rest on a new judgement.
     CreateJob(JobOrder, u16),
     CreateProbe(JobOrder),
@@ -153,11 +152,8 @@ pub enum Hook {
 #[derive(Debug)]
 pub enum Reply {
     Done,
-    Nodes {
-        found: Vec<Node>,
-        /// Each with the revision at which it was known.
-        gone: Vec<(Name, Name)>,
-    },
+    /// For each node that was asked about, how it is now; `None` if it is deleted.
+    Nodes(Vec<(NodeRevision, Option<Node>)>),
     Created {
         /// `None` if the Job has been deleted again already.
         uid: Option<Name>,

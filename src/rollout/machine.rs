@@ -211,19 +211,17 @@ impl Rollout {
 
     /// A reply shows the node sooner than the watch does.
     fn learn_from(&mut self, reply: Reply) -> Reply {
-        let Reply::Nodes { found, gone } = reply else { return reply };
-        for node in found {
-            if self.fleet.node(&node.name).is_some() {
-                let name = self.fleet.put(Rc::new(node), &self.rules);
-                self.touch_node(&name);
+        let Reply::Nodes(nodes) = reply else { return reply };
+        for (asked, node) in nodes {
+            let Some(known) = self.fleet.node(&asked.node) else { continue };
+            // Unless the watch has shown a change since, the reply is believed even if etcd was restored.
+            match (node, known.revision == asked.revision) {
+                (Some(node), true) => drop(self.fleet.set(Rc::new(node), &self.rules)),
+                (Some(node), false) => drop(self.fleet.put(Rc::new(node), &self.rules)),
+                (None, true) => self.fleet.remove(&asked.node),
+                (None, false) => {}
             }
-        }
-        for (name, revision) in gone {
-            // The watch may have shown a new node of that name since.
-            if self.fleet.node(&name).is_some_and(|known| known.revision == revision) {
-                self.fleet.remove(&name);
-                self.touch_node(&name);
-            }
+            self.touch_node(&asked.node);
         }
         Reply::Done
     }
@@ -236,7 +234,7 @@ impl Rollout {
                 if let Change::Listed(nodes) = &change {
                     for node in nodes {
                         if self.turns.contains_key(&node.name) && self.fleet.knows_newer(node) {
-                            let known = vec![(node.name.clone(), node.revision.clone())];
+                            let known = vec![node.as_seen()];
                             self.ask(Subject::Refresh(node.name.clone()), Call::ReadNodes(known));
                         }
                     }

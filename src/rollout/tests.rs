@@ -113,8 +113,9 @@ impl Rig {
             }
             Call::PatchNode(patch) => {
                 let node = self.nodes.iter_mut().find(|node| node.name == patch.node).unwrap();
+                let seen = node.as_seen();
                 node.apply(&patch);
-                Reply::Nodes { found: vec![node.clone()], gone: Vec::new() }
+                Reply::Nodes(vec![(seen, Some(node.clone()))])
             }
             Call::Evict { .. } => Reply::NotNow { message: "its disruption budget".into(), retry_after: None },
             _ => Reply::Work { jobs: Vec::new(), pods: Vec::new() },

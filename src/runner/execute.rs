@@ -3,7 +3,7 @@
 use super::{Hooks, Session, logs};
 use crate::cluster::{Announcement, ApiError, Cause, Cluster, Found, PodQuery, Removal};
 use crate::job::{JobOptions, JobOrder};
-use crate::objects::{Job, Name, NodePatch, Pod};
+use crate::objects::{Job, Name, NodePatch, NodeRevision, Pod};
 use crate::plan::{PlanId, Target};
 use crate::rollout::{Call, Chore, Reply};
 
@@ -65,24 +65,23 @@ impl<C: Cluster> Executor<'_, C> {
 
     async fn patch_node(&self, patch: NodePatch) -> Result<Reply> {
         let Self { session, .. } = self;
-        let known = vec![(patch.node.clone(), patch.revision.clone())];
+        let seen = NodeRevision { node: patch.node.clone(), revision: patch.revision.clone() };
         match session.write(async || session.cluster.patch_node(&patch).await).await {
-            Ok(node) => Ok(Reply::Nodes { found: vec![node], gone: Vec::new() }),
-            Err(error) if matches!(error.cause, Cause::Conflict | Cause::NotFound) => self.read_nodes(known).await,
+            Ok(node) => Ok(Reply::Nodes(vec![(seen, Some(node))])),
+            Err(error) if matches!(error.cause, Cause::Conflict | Cause::NotFound) => self.read_nodes(vec![seen]).await,
             Err(error) => Err(error),
         }
     }
 
-    async fn read_nodes(&self, known: Vec<(Name, Name)>) -> Result<Reply> {
+    async fn read_nodes(&self, known: Vec<NodeRevision>) -> Result<Reply> {
         let Self { session, .. } = self;
         // All are read again if one fails, so that none is old by the time the last is there.
         let read_all = async || {
-            futures::future::try_join_all(known.iter().map(async |(name, _)| session.cluster.node(name).await.found()))
+            futures::future::try_join_all(known.iter().map(async |seen| session.cluster.node(&seen.node).await.found()))
                 .await
         };
         let nodes = session.read(read_all).await?;
-        let gone = known.iter().zip(&nodes).filter(|(_, node)| node.is_none()).map(|(known, _)| known.clone());
-        Ok(Reply::Nodes { gone: gone.collect(), found: nodes.into_iter().flatten().collect() })
+        Ok(Reply::Nodes(known.into_iter().zip(nodes).collect()))
     }
 
     async fn create_job(&self, order: &JobOrder, retries: u16) -> Result<Reply> {

@@ -64,7 +64,7 @@ fn cost_of_an_input(count: usize) -> Duration {
                 Action::Call(ticket, Call::PatchNode(patch)) => {
                     let node = nodes.get_mut(&patch.node).unwrap();
                     node.apply(&patch);
-                    Some(Input::Replied(ticket, Reply::Nodes { found: vec![node.clone()], gone: Vec::new() }))
+                    Some(Input::Replied(ticket, Reply::Nodes(vec![(node.as_seen(), Some(node.clone()))])))
                 }
                 _ => None,
             });

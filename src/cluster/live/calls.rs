@@ -73,9 +73,7 @@ impl Cluster for Live {
             }
             Feed::Budgets => self.changes(BUDGETS.all_in("")).map_ok(Observation::Budget).boxed_local(),
             Feed::OtherStates => {
-                let others =
-                    all_states(namespace).with_field(format!("metadata.name!={}", State::object_name(&plan.name)));
-                self.changes_widely(others).map_ok(Observation::OtherState).boxed_local()
+                self.changes_widely(all_states(namespace)).map_ok(Observation::OtherState).boxed_local()
             }
             Feed::PodsOn(node) => self
                 .changes(pods_on(&node))

@@ -65,7 +65,7 @@ impl Rollout {
                 relied_on.extend(self.fleet.control_plane().filter(|server| server.name != node.name));
             }
             if !is_fresh && (self.rules.cordon || !relied_on.is_empty()) {
-                let known = relied_on.into_iter().chain([node]).map(|node| (node.name.clone(), node.revision.clone()));
+                let known = relied_on.into_iter().chain([node]).map(Node::as_seen);
                 return self.ask_for(turn, Call::ReadNodes(known.collect()));
             }
             if !turn.launch.replaces_upgrade_job && turn.entry.boot_id != node.boot_id {
