@@ -86,7 +86,8 @@ secret\t''
 rbac\t''
 admission\t''
 controller\t''
-window\t''"
+window\t''
+deleted-node\t'Not a check: a node that is deleted during its upgrade is skipped, and does not fail'"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
 IfNotPresent\t''
@@ -155,7 +156,8 @@ secret\t''
 rbac\t''
 admission\t''
 controller\t''
-window\t''"
+window\t''
+deleted-node\t'Not a check: a node that is deleted during its upgrade is skipped, and does not fail'"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
 IfNotPresent\t''

@@ -7,6 +7,7 @@ use super::scenario::{Scenario, chance, seconds};
 use super::witness::{PLANTED, Witness};
 use crate::cluster::sim::Simulated;
 use crate::objects::{Job, Name, keys};
+use crate::plan::Plan;
 use crate::rollout::{Duty, Entry, Halt};
 use crate::runner::{self, Abort, Apply, Ending, Hooks, Request, RunError, Session};
 use fastrand::Rng;
@@ -259,14 +260,21 @@ impl Trial {
         // An early run may only find out about a failure, or meet a node that is still down.
         let settled = Instant::now() + Duration::from_secs(251);
         let mut is_finished = false;
-        for _ in 0..16 {
+        for attempt in 0..16 {
             let mut request = self.scenario.request();
             // As the report advises for a node that is gone for good.
             let is_gone =
                 |entry: &Entry| entry.is_lost() && !self.scenario.model.borrow().nodes.contains_key(&entry.node);
             request.wishes.scope.skip =
                 self.listed().into_iter().filter(is_gone).map(|entry| entry.node.to_string()).collect();
-            let is_last = Instant::now() >= settled && request.wishes.scope.skip.is_empty();
+            // And as it advises for a failed node of a later plan, which an earlier plan is waiting for.
+            let holds_nodes = |plan: &Plan| {
+                let stored = self.scenario.model.borrow().states.get(&plan.id).cloned();
+                stored.is_some_and(|stored| stored.state.is_ok_and(|state| !state.applying.entries().is_empty()))
+            };
+            let holder = request.plans.iter().rfind(|plan| attempt % 3 == 2 && holds_nodes(plan)).cloned();
+            let is_last = Instant::now() >= settled && request.wishes.scope.skip.is_empty() && holder.is_none();
+            request.plans = holder.map_or(request.plans, |plan| vec![plan]);
             is_finished = self.process(Command::Apply, request, Fate::Left, Faults::default()).await;
             if is_finished && is_last {
                 break;

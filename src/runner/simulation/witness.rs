@@ -236,7 +236,11 @@ impl Witness {
             self.see_leaving(model, holder, plan, entry);
         }
         for entry in new.entries().iter().filter(|entry| entry.phase == Stage::Failed) {
-            self.facts.borrow_mut().had_a_job.remove(&(plan.to_owned(), entry.node.clone()));
+            let (mut facts, turn) = (self.facts.borrow_mut(), (plan.to_owned(), entry.node.clone()));
+            facts.had_a_job.remove(&turn);
+            if !entry.is_lost() {
+                facts.begun.remove(&turn);
+            }
         }
         for feed in model.open_watches().filter(|_| self.processes.get() == 1 && !self.may_be_blind()) {
             let is_orphan = matches!(feed, Feed::PodsOn(node) if !self.is_listed(node));
