@@ -23,6 +23,7 @@ mod resuming;
 mod rollouts;
 mod shaping;
 mod signals;
+mod snapshots;
 mod sweeping;
 mod vanishing;
 mod verdicts;

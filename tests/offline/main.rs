@@ -14,6 +14,7 @@ mod mistakes;
 mod outputs;
 mod rendering;
 mod simulating;
+mod snapshots;
 mod unreachable;
 
 mod prelude {
