@@ -276,7 +276,7 @@ _nodeturn() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window deleted-node" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version deleted-node" -- "${cur}"))
                     return 0
                     ;;
                 --job-retries)
@@ -624,7 +624,7 @@ _nodeturn() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window deleted-node" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version deleted-node" -- "${cur}"))
                     return 0
                     ;;
                 --job-retries)

@@ -64,11 +64,11 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l expect -d 'W
 kubelet-version\t'The kubelet reports the plan\'s version'
 reboot\t'The node has a new boot ID'"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l settle -d 'A node must renew its Lease this long after its Job has ended; 0 skips that' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, a free slot' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, its turn' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l before-node -d 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l check -d 'A local shell command that must pass before a node counts as good; it gets the same variables' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l hook-timeout -d 'The time limit of --before-node and --check [default: --node-timeout]' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l grace -d 'How long a suspended Job off the list, or a pod without its Job, is left alone' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l grace -d 'How long a suspended Job out of turn, or a pod without its Job, is left alone' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l timeout -d 'Start no more nodes after this long; 0 means no limit' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l lock-timeout -d 'How long to wait for a lock holder that is alive; a silent one is always waited out' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l allow -d 'Turn these preflight errors into warnings' -r -f -a "no-nodes\t''
@@ -87,6 +87,7 @@ rbac\t''
 admission\t''
 controller\t''
 window\t''
+server-version\t''
 deleted-node\t'Not a check: a node that is deleted during its upgrade is skipped, and does not fail'"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
@@ -134,11 +135,11 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l expect -d 
 kubelet-version\t'The kubelet reports the plan\'s version'
 reboot\t'The node has a new boot ID'"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l settle -d 'A node must renew its Lease this long after its Job has ended; 0 skips that' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, a free slot' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, its turn' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l before-node -d 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l check -d 'A local shell command that must pass before a node counts as good; it gets the same variables' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l hook-timeout -d 'The time limit of --before-node and --check [default: --node-timeout]' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l grace -d 'How long a suspended Job off the list, or a pod without its Job, is left alone' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l grace -d 'How long a suspended Job out of turn, or a pod without its Job, is left alone' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l timeout -d 'Start no more nodes after this long; 0 means no limit' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l lock-timeout -d 'How long to wait for a lock holder that is alive; a silent one is always waited out' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l allow -d 'Turn these preflight errors into warnings' -r -f -a "no-nodes\t''
@@ -157,6 +158,7 @@ rbac\t''
 admission\t''
 controller\t''
 window\t''
+server-version\t''
 deleted-node\t'Not a check: a node that is deleted during its upgrade is skipped, and does not fail'"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''

@@ -5,12 +5,12 @@ use super::args::{Abort, Format, Global};
 use super::exit::{Exit, Fatal};
 use super::interrupts::Interrupts;
 use super::question::Question;
-use super::{place, status};
-use crate::cluster::{Cluster, Live, briefly};
-use crate::plan::PlanId;
-use crate::report::ending::Closing;
-use crate::report::{Manner, Reporter, terminal};
-use crate::runner::{self, RunError, Session};
+use super::{backend, status};
+use crate::cluster::{Live, Reads, briefly};
+use crate::model::PlanId;
+use crate::output::closing::Closing;
+use crate::output::{ReportOptions, Reporter, terminal};
+use crate::runner::{self, RunError, Session, Unfreed};
 use crate::text::{counted, harmless, some_of};
 use futures::FutureExt;
 use std::rc::Rc;
@@ -24,22 +24,22 @@ struct Holdings {
 }
 
 pub async fn run(args: &Abort, global: &Global) -> Result<Exit, Fatal> {
-    let manner = Manner {
+    let options = ReportOptions {
         json: args.output == Format::Json,
         quiet: global.quiet,
         verbose: global.verbose > 0,
-        ..Manner::default()
+        ..ReportOptions::default()
     };
-    let reporter = Rc::new(Reporter::new(manner));
+    let reporter = Rc::new(Reporter::new(options));
     let started = std::time::Instant::now();
     let result = take_back(args, global, &reporter).await;
     reporter.summarise(&Closing {
-        ending: None,
+        outcomes: &[],
         exit_code: result.as_ref().map_or_else(|fatal| fatal.exit, |exit| *exit).code(),
         error: result.as_ref().err().map(|fatal| fatal.message.clone()),
         took: started.elapsed(),
         simulated: false,
-        again: String::new(),
+        way_on: Vec::new(),
         connection: String::new(),
     });
     result
@@ -49,7 +49,7 @@ async fn take_back(args: &Abort, global: &Global, reporter: &Rc<Reporter>) -> Re
     let say = |text: String| if args.output == Format::Json { terminal::err(&text) } else { _ = terminal::out(&text) };
     let question = Question::unless(args.yes)?;
     let mut interrupts = Interrupts::listen()?;
-    let (cluster, name) = interrupts.before_start(place::connect(&global.connection)).await?;
+    let (cluster, name) = interrupts.before_start(backend::connect(&global.connection)).await?;
     let Holdings { plan, has_state, nodes, jobs } =
         interrupts.before_start(holdings(&cluster, &name.text, args, global)).await?;
     if !has_state && nodes.is_empty() && jobs == 0 {
@@ -59,7 +59,7 @@ async fn take_back(args: &Abort, global: &Global, reporter: &Rc<Reporter>) -> Re
     }
     let names = if nodes.is_empty() { String::new() } else { format!(" ({})", harmless(&some_of(&nodes, 10))) };
     let what =
-        format!("delete {} and its state, and hand back {}{names}", counted(jobs, "Job"), counted(nodes.len(), "node"));
+        format!("delete {} and its state, and release {}{names}", counted(jobs, "Job"), counted(nodes.len(), "node"));
     say(terminal::wrapped(
         &format!("Aborting plan {plan} will {what}. A running upgrade is stopped where it is, and done labels stay."),
         0,
@@ -73,10 +73,10 @@ async fn take_back(args: &Abort, global: &Global, reporter: &Rc<Reporter>) -> Re
     match (interrupts.supervise(reporter, None, false, runner::abort(&session, &run)).await, interrupts.first.get()) {
         (Some(Ok(left)), _) if left.is_empty() => say(terminal::green(&format!("Plan {} is aborted.", run.plan))),
         (Some(Ok(left)), _) => {
-            let remedy = "The rest is freed. Bring the node back or delete it, then run the command again.";
+            let remedy = "The rest is freed. See to the cause above; bring a node that is down back, or delete it. Then run the command again.";
             return Err(Fatal::new(
                 Exit::NodesLeft,
-                format!("not all could be taken back: {}", some_of(left, 5)),
+                format!("not all could be taken back: {}", some_of(left.iter().map(describe), 5)),
                 remedy,
             ));
         }
@@ -90,6 +90,15 @@ async fn take_back(args: &Abort, global: &Global, reporter: &Rc<Reporter>) -> Re
         }
     }
     Ok(Exit::Done)
+}
+
+fn describe(unfreed: &Unfreed) -> String {
+    match unfreed {
+        Unfreed::Listed(node) => format!("{node} is still held"),
+        Unfreed::Blocked(obstacle) => obstacle.to_string(),
+        Unfreed::Cordoned { node, pod: Some(pod) } => format!("{node} stays cordoned while pod {pod} is stopping"),
+        Unfreed::Cordoned { node, pod: None } => format!("{node} keeps changing"),
+    }
 }
 
 async fn holdings(cluster: &Live, cluster_name: &str, args: &Abort, global: &Global) -> Result<Holdings, Fatal> {
@@ -114,12 +123,12 @@ async fn holdings(cluster: &Live, cluster_name: &str, args: &Abort, global: &Glo
     let (plan, state) = states.pop().map_or((default, None), |stored| (stored.plan, Some(stored.state)));
     let state = state.transpose().map_err(|fault| fatal(RunError::State { plan: plan.clone(), fault }))?;
     let jobs = briefly(async || cluster.jobs(&plan.namespace).await).await.map_err(unread)?;
-    let mark = plan.to_string();
+
     let is_listed = |node: &str| state.as_ref().is_some_and(|state| state.applying.contains(node));
-    let held = nodes.iter().filter(|node| is_listed(&node.name) || node.cordon_mark() == Some(&mark));
+    let held = nodes.iter().filter(|node| is_listed(&node.name) || node.is_cordoned_by(&plan));
     Ok(Holdings {
         nodes: held.map(|node| node.name.to_string()).collect(),
-        jobs: jobs.iter().filter(|job| job.belongs_to(&plan.namespace, &plan.name)).count(),
+        jobs: jobs.iter().filter(|job| job.belongs_to(&plan)).count(),
         has_state: state.is_some(),
         plan,
     })

@@ -1,8 +1,8 @@
 //! The commands. The doc comments here and in `flags` are the text of `--help`.
 
 use super::flags::{ArtifactFlags, Connection, Files, JobFlags, Rollout, Selection, Simulation};
+use crate::output::terminal::Colour;
 use crate::plan::duration;
-use crate::report::terminal::Colour;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use std::time::Duration;
 
@@ -219,6 +219,6 @@ pub struct Rbac {
 }
 
 fn plan_name(name: &str) -> Result<String, &'static str> {
-    let is_valid = crate::objects::names::is_dns_subdomain(name) && !name.ends_with(".yaml") && !name.ends_with(".yml");
+    let is_valid = crate::model::names::is_dns_subdomain(name) && !name.ends_with(".yaml") && !name.ends_with(".yml");
     is_valid.then(|| name.to_owned()).ok_or("give the plan's name, as `nodeturn status` shows it")
 }

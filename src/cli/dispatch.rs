@@ -3,7 +3,7 @@
 use super::args::{Cli, Command};
 use super::exit::{Exit, Fatal};
 use super::{abort, apply, preview, rbac, render, signals, status, validate};
-use crate::report::{files, streams, terminal};
+use crate::output::{files, streams, terminal};
 use clap::{CommandFactory, FromArgMatches};
 use color_eyre::eyre::{Result, WrapErr};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

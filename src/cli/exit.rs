@@ -1,7 +1,7 @@
 //! Exit codes, which are public interface, and the errors that lead to them.
 
 use crate::cluster::Cause;
-use crate::report::terminal::{self, cyan, red};
+use crate::output::terminal::{self, cyan, red};
 use crate::runner::RunError;
 use crate::text::harmless;
 

@@ -1,8 +1,9 @@
 //! Groups of flags that commands share, and what each group comes to.
 
 use super::exit::{Exit, Fatal};
+use super::way_on;
 use crate::job::{JobOptions, PullPolicy};
-use crate::objects::names;
+use crate::model::names;
 use crate::plan::{Bundle, Expect, LoadOptions, Settings, Share, Version, duration, load, read_sources};
 use crate::preflight::Check;
 use crate::text::{shell_word, some_of};
@@ -75,7 +76,7 @@ pub struct Files {
     #[arg(long, value_name = "VERSION", value_parser = Version::new)]
     pub to: Option<Version>,
     /// Fill the placeholder ${KEY}; repeatable
-    #[arg(long = "var", value_name = "KEY=VALUE")]
+    #[arg(long = "var", value_name = "KEY=VALUE", value_parser = way_on::filled_in)]
     pub vars: Vec<String>,
     /// Whether an unknown field is an error; inside a selector it always is
     #[arg(long, value_name = "MODE", default_value = "strict")]
@@ -151,19 +152,19 @@ pub struct Rollout {
     /// A node must renew its Lease this long after its Job has ended; 0 skips that
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration::parse)]
     pub settle: Duration,
-    /// How long to wait for a node: for its proof, a pull, a pod that cannot start, a free slot
+    /// How long to wait for a node: for its proof, a pull, a pod that cannot start, its turn
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration::parse)]
     pub node_timeout: Duration,
     /// A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION
-    #[arg(long, value_name = "CMD")]
+    #[arg(long, value_name = "CMD", value_parser = way_on::filled_in)]
     pub before_node: Option<String>,
     /// A local shell command that must pass before a node counts as good; it gets the same variables
-    #[arg(long, value_name = "CMD")]
+    #[arg(long, value_name = "CMD", value_parser = way_on::filled_in)]
     pub check: Option<String>,
     /// The time limit of --before-node and --check [default: --node-timeout]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     pub hook_timeout: Option<Duration>,
-    /// How long a suspended Job off the list, or a pod without its Job, is left alone
+    /// How long a suspended Job out of turn, or a pod without its Job, is left alone
     #[arg(long, value_name = "DURATION", default_value = "3m", value_parser = duration::parse)]
     pub grace: Duration,
     /// Start no more nodes after this long; 0 means no limit

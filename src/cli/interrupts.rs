@@ -2,8 +2,8 @@
 
 use super::exit::{Exit, Fatal};
 use super::signals;
-use crate::report::{Reporter, streams};
-use crate::rollout::Halt;
+use crate::model::Halt;
+use crate::output::{Reporter, streams};
 use std::cell::Cell;
 use std::os::fd::AsFd;
 use std::time::Duration;

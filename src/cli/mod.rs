@@ -3,11 +3,11 @@
 mod abort;
 mod apply;
 mod args;
+mod backend;
 mod dispatch;
 mod exit;
 mod flags;
 mod interrupts;
-mod place;
 mod preview;
 mod question;
 mod rbac;
@@ -15,5 +15,6 @@ mod render;
 mod signals;
 mod status;
 mod validate;
+mod way_on;
 
 pub use dispatch::main;

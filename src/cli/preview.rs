@@ -1,15 +1,15 @@
 //! `preview`, whose first half `apply` shares.
 
 use super::args::{Global, Preview, PreviewFormat};
+use super::backend::{self, Backend, on_cluster};
 use super::exit::{Exit, Fatal};
-use super::place::{self, Place, on_cluster};
 use super::validate;
 use crate::job::PullPolicy;
+use crate::output::preview::{ClusterName, View};
+use crate::output::{preview_json, preview_markdown, preview_text, terminal};
 use crate::plan::{Bundle, Settings};
-use crate::preflight::{Check, Wishes};
-use crate::report::preview::{ClusterName, View};
-use crate::report::{preview_json, preview_markdown, terminal};
-use crate::rollout::{Limits, Scope, Waivers};
+use crate::policy::{Limits, Scope, Waivers};
+use crate::preflight::{Check, RunOptions};
 use crate::runner::{self, Prepared, Request};
 
 pub async fn run(args: &Preview, global: &Global) -> Result<Exit, Fatal> {
@@ -21,7 +21,7 @@ pub async fn run(args: &Preview, global: &Global) -> Result<Exit, Fatal> {
     let (_, cluster, prepared) = look(args, global, &request).await?;
     let view = view(args, global, &cluster, &prepared);
     let written = match args.output {
-        PreviewFormat::Text => terminal::out(&view.text()),
+        PreviewFormat::Text => terminal::out(&preview_text::document(&view)),
         PreviewFormat::Json => terminal::out_json(&preview_json::document(&view)),
         PreviewFormat::Markdown => terminal::out(&preview_markdown::document(&view)),
     };
@@ -69,7 +69,7 @@ pub fn request(args: &Preview, bundle: Bundle) -> Request {
     };
     let scope =
         Scope { only: selection.only.iter().cloned().collect(), skip: selection.skip.iter().cloned().collect() };
-    let wishes = Wishes {
+    let run = RunOptions {
         limits,
         scope,
         rerun: selection.rerun,
@@ -79,16 +79,27 @@ pub fn request(args: &Preview, bundle: Bundle) -> Request {
     // In a pod the downward API can say it; on a node itself, the host's name does.
     let own_node =
         std::env::var("NODE_NAME").ok().or_else(|| Some(gethostname::gethostname().to_str()?.to_lowercase()));
-    Request { plans: bundle.plans, companions: bundle.companions, options: args.job.options(), wishes, own_node }
+    Request { plans: bundle.plans, companions: bundle.companions, options: args.job.options(), run, own_node }
 }
 
-pub async fn look(args: &Preview, global: &Global, request: &Request) -> Result<(Place, ClusterName, Prepared), Fatal> {
-    let (place, name) = place::open(&global.connection, &args.simulation).await?;
-    let prepared = on_cluster!(&place, cluster => runner::prepare(cluster, request).await);
+pub async fn look(
+    args: &Preview,
+    global: &Global,
+    request: &Request,
+) -> Result<(Backend, ClusterName, Prepared), Fatal> {
+    let (backend, name) = backend::open(&global.connection, &args.simulation).await?;
+    let prepared = on_cluster!(&backend, cluster => runner::prepare(cluster, request).await);
     let prepared = prepared.map_err(|error| Fatal::of_run(error, &name.text))?;
-    Ok((place, name, prepared))
+    Ok((backend, name, prepared))
 }
 
-pub fn view<'a>(args: &Preview, global: &Global, cluster: &'a ClusterName, prepared: &'a Prepared) -> View<'a> {
-    View { preview: &prepared.preview, cluster, pinned: &prepared.pinned, full: args.all_nodes || global.verbose > 0 }
+pub fn view<'a>(args: &'a Preview, global: &Global, cluster: &'a ClusterName, prepared: &'a Prepared) -> View<'a> {
+    View {
+        preview: &prepared.preview,
+        cluster,
+        pinned: &prepared.pinned,
+        full: args.all_nodes || global.verbose > 0,
+        names_pods: global.verbose > 0,
+        vars: &args.files.vars,
+    }
 }

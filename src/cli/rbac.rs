@@ -3,10 +3,11 @@
 use super::args::{Global, Rbac};
 use super::exit::{Exit, Fatal};
 use super::validate;
-use crate::objects::names;
+use crate::job;
+use crate::model::{Right, names};
+use crate::output::terminal;
 use crate::plan::Settings;
-use crate::preflight::{Right, rights};
-use crate::report::terminal;
+use crate::preflight::rights;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,10 +30,7 @@ pub fn run(args: &Rbac, global: &Global) -> Result<Exit, Fatal> {
     for namespace in namespaces {
         // A Role needs its namespace, and these rights do not reach to creating one.
         if homes.contains(namespace) {
-            let labels = json!({"pod-security.kubernetes.io/enforce": "privileged"});
-            items.push(
-                json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": labels}}),
-            );
+            items.push(job::namespace(namespace));
         }
         let (kind, metadata) = match namespace {
             "" => ("ClusterRole", json!({"name": name})),

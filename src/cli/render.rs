@@ -1,15 +1,15 @@
 //! `render`. It asks the cluster for the node's OS and for hashed Secrets, and does without where it can.
 
 use super::args::{Global, Render};
+use super::backend::{self, Backend, on_cluster};
 use super::exit::{Exit, Fatal};
-use super::place::{self, Place, on_cluster};
 use super::validate;
 use crate::cluster::sim::{Simulated, sample_fleet};
-use crate::cluster::{Cluster, first_contact};
+use crate::cluster::{Cluster, Reads, first_contact};
 use crate::job::{self, JobOrder, job_name};
-use crate::objects::{Step, names};
+use crate::model::{JobKind, names};
+use crate::output::terminal;
 use crate::plan::{Bundle, Settings, Target};
-use crate::report::terminal;
 use crate::runner::{self, RunError};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -24,12 +24,12 @@ pub async fn run(args: &Render, global: &Global) -> Result<Exit, Fatal> {
     }
     let bundle = validate::accept(args.files.load(&global.connection, Settings::default())?, global)?;
     // The sample fleet has no Secrets, so it answers as an absent cluster would.
-    let nowhere = || Place::Simulated(Simulated::new(sample_fleet(jiff::Timestamp::now())));
-    let (place, node) = match place::open(&global.connection, &args.simulation).await {
-        Ok((place, _)) => {
-            match on_cluster!(&place, cluster => first_contact(async || cluster.node(&args.node).await).await) {
+    let nowhere = || Backend::Simulated(Simulated::new(sample_fleet(jiff::Timestamp::now())));
+    let (backend, node) = match backend::open(&global.connection, &args.simulation).await {
+        Ok((backend, _)) => {
+            match on_cluster!(&backend, cluster => first_contact(async || cluster.node(&args.node).await).await) {
                 Err(error) if error.may_pass() => (nowhere(), Err(error.message)),
-                node => (place, node.map_err(|error| error.message)),
+                node => (backend, node.map_err(|error| error.message)),
             }
         }
         Err(fatal) if fatal.exit == Exit::Unreachable => (nowhere(), Err(fatal.message)),
@@ -39,7 +39,7 @@ pub async fn run(args: &Render, global: &Global) -> Result<Exit, Fatal> {
         terminal::err(&terminal::dim(&format!("{} is taken to run Linux: {why}", args.node)));
     }
     let windows = node.is_ok_and(|node| node.is_windows());
-    let jobs = on_cluster!(&place, cluster => jobs(cluster, &bundle, args, windows).await)?;
+    let jobs = on_cluster!(&backend, cluster => jobs(cluster, &bundle, args, windows).await)?;
     Ok(Exit::Done.if_written(terminal::out_json(&json!({"apiVersion": "v1", "kind": "List", "items": jobs}))))
 }
 
@@ -62,11 +62,11 @@ async fn jobs(cluster: &impl Cluster, bundle: &Bundle, args: &Render, windows: b
             ));
         }
         let target = Target::new(plan.clone(), version, &secrets);
-        for step in [Step::Prepare, Step::Upgrade].into_iter().filter(|step| plan.container(*step).is_some()) {
-            let name = job_name(&plan.id.name, &args.node, step, &target.hash).into();
+        for kind in [JobKind::Prepare, JobKind::Upgrade].into_iter().filter(|kind| plan.container(*kind).is_some()) {
+            let name = job_name(&plan.id.name, &args.node, kind, &target.hash).into();
             jobs.push(job::job(
                 &target,
-                &JobOrder { name, node: args.node.as_str().into(), windows, step },
+                &JobOrder { name, node: args.node.as_str().into(), windows, kind },
                 args.job.options(),
             ));
         }

@@ -1,19 +1,19 @@
 //! `status`, from the cluster alone.
 
 use super::args::{Format, Global, Status};
+use super::backend;
 use super::exit::{Exit, Fatal};
-use super::place;
-use crate::cluster::{Cause, Cluster, Found, Live, briefly, first_contact};
-use crate::plan::PlanId;
-use crate::report::status::PlanStatus;
-use crate::report::terminal;
-use crate::rollout::StoredState;
+use crate::cluster::{Cause, Found, Live, Reads, Records, briefly, first_contact};
+use crate::model::{PlanId, StoredState};
+use crate::output::status::PlanStatus;
+use crate::output::terminal;
+
 use crate::runner::RunError;
 use crate::text::{harmless, some_of};
 use serde_json::json;
 
 pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
-    let (cluster, name) = place::connect(&global.connection).await?;
+    let (cluster, name) = backend::connect(&global.connection).await?;
     let fatal = |error| Fatal::of_run(error, &name.text);
     let states = recorded(&cluster, global, args.plan.as_deref()).await.map_err(fatal)?;
     let unread = |error| fatal(RunError::while_trying("read the cluster")(error));

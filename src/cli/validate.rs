@@ -2,8 +2,8 @@
 
 use super::args::{Format, Global, Validate};
 use super::exit::{Exit, Fatal};
+use crate::output::{faults, terminal};
 use crate::plan::{Bundle, Settings, Severity};
-use crate::report::{faults, terminal};
 use crate::text::{counted, some_of};
 use serde_json::json;
 

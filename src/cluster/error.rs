@@ -33,6 +33,8 @@ pub enum Cause {
     /// A budget, a quota or a terminating namespace holds it up.
     NotNow,
     Refused,
+    /// The model has no answer to this.
+    Unknowable,
 }
 
 impl ApiError {
@@ -43,6 +45,11 @@ impl ApiError {
     /// Credentials are read anew after a 401, so that too is worth another try.
     pub fn may_pass(&self) -> bool {
         matches!(self.cause, Cause::Unavailable | Cause::Unauthorized | Cause::NoRoute) || self.from_gateway
+    }
+
+    /// There is an answer, but we cannot have it.
+    pub fn is_withheld(&self) -> bool {
+        matches!(self.cause, Cause::Forbidden | Cause::Unknowable)
     }
 
     /// RBAC's own refusal. A webhook or a policy may answer 403 too, and mean something else.

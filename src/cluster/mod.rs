@@ -1,11 +1,13 @@
-//! The one seam to Kubernetes: a real cluster, or the built-in model of one.
+//! The one way to Kubernetes: a real cluster, or the built-in model of one.
 
-pub mod channel;
+mod api;
+pub mod companions;
 mod error;
+mod kind;
 mod live;
-mod seam;
 pub mod sim;
 
+pub use api::{Announcement, Cluster, Effect, Objects, PodQuery, Reads, Records, Removal, Stream, Writes};
 pub use error::{ApiError, Cause, Found, briefly, first_contact};
+pub use kind::Kind;
 pub use live::{Connection, Live};
-pub use seam::{Announcement, Cluster, Lease, PodQuery, Removal, Stream};

@@ -1,6 +1,6 @@
 //! The Job for one step on one node, and the pod that proves a pull.
 
-use crate::objects::{Name, Step, keys, names};
+use crate::model::{JobKind, Name, keys, names};
 use crate::plan::{Container, Plan, Target};
 use k8s_openapi::api::core::v1::Toleration;
 use serde_json::{Value, json};
@@ -26,23 +26,23 @@ pub struct JobOrder {
     pub name: Name,
     pub node: Name,
     pub windows: bool,
-    pub step: Step,
+    pub kind: JobKind,
 }
 
 pub fn job(target: &Target, order: &JobOrder, options: JobOptions) -> Value {
     let plan = &target.plan;
-    let container = plan.container(order.step).unwrap_or(&plan.upgrade);
+    let container = plan.container(order.kind).unwrap_or(&plan.upgrade);
     let (labels, annotations) = (labels(target, &order.node), annotations(plan, &order.node));
     let (volumes, mounts) = volumes(plan, container);
     let (rival_key, rival_value) = match plan.pod.exclusive {
         true => (keys::EXCLUSIVE, "true"),
         false => (keys::PLAN, plan.id.name.as_str()),
     };
-    let security_context = match (order.windows, &container.security_context, order.step) {
+    let security_context = match (order.windows, &container.security_context, order.kind) {
         (true, ..) => host_process(),
         (_, Some(own), _) => json!(own),
-        (_, None, Step::Upgrade) => json!({"privileged": true, "capabilities": {"add": ["CAP_SYS_BOOT"]}}),
-        (_, None, Step::Prepare) => Value::Null,
+        (_, None, JobKind::Upgrade) => json!({"privileged": true, "capabilities": {"add": ["CAP_SYS_BOOT"]}}),
+        (_, None, JobKind::Prepare) => Value::Null,
     };
     let pod = json!({
         "restartPolicy": "Never",
@@ -66,7 +66,7 @@ pub fn job(target: &Target, order: &JobOrder, options: JobOptions) -> Value {
         },
         "volumes": volumes,
         "containers": [{
-            "name": order.step.name(),
+            "name": order.kind.name(),
             "image": target.image(container),
             "imagePullPolicy": options.pull_policy,
             "command": container.command,
@@ -225,4 +225,10 @@ fn without_blanks(value: Value) -> Value {
         Value::Array(items) => items.into_iter().map(without_blanks).collect(),
         other => other,
     }
+}
+
+/// One that admits the Jobs, which need the host.
+pub fn namespace(name: &str) -> Value {
+    let labels = json!({"pod-security.kubernetes.io/enforce": "privileged"});
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
 }

@@ -3,10 +3,10 @@
 use super::model::{PodOptions, expand_label};
 use super::yaml::{Lines, Tree};
 use super::{
-    Container, Drain, Fault, KubeVersion, LoadOptions, Plan, PlanId, Release, Settings, Share, Version, Window,
-    duration, hash, window,
+    Container, Drain, Fault, KubeVersion, LoadOptions, Plan, Release, Settings, Share, Version, Window, duration, hash,
+    window,
 };
-use crate::objects::{Selector, keys, names};
+use crate::model::{PlanId, Selector, keys, names};
 use crate::text::nearest;
 use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
@@ -51,7 +51,7 @@ impl Builder<'_> {
         let plan = Plan {
             settings: self.settings(&annotations),
             window: self.window(),
-            soak: self.duration("spec.postCompleteDelay").unwrap_or_default(),
+            delay: self.duration("spec.postCompleteDelay").unwrap_or_default(),
             post_complete_labels: self.post_complete_labels(release.as_ref()),
             labels: self.get("metadata.labels").unwrap_or_default(),
             digest: annotations.get(keys::DIGEST).map(|paths| hash::digest(self.checked, paths)).unwrap_or_default(),

@@ -28,7 +28,7 @@ pub mod yaml;
 pub use companion::{Companion, CompanionKind, SecretContent};
 pub use fault::{Fault, Severity};
 pub use load::{Bundle, LoadOptions, load};
-pub use model::{Container, Drain, Plan, PlanId, Release, Target};
+pub use model::{Container, Drain, Plan, Release, Target};
 pub use references::{ObjectName, references};
 pub use settings::{Expect, Settings, Share};
 pub use source::{Source, decode, read_sources};

@@ -1,25 +1,13 @@
 //! A validated plan, and the same with its version and hash settled.
 
 use super::{Expect, KubeVersion, SecretContent, Settings, Version, Window, hash};
-use crate::objects::names::{self, Image};
-use crate::objects::{Selector, Step, keys};
+use crate::model::names::{self, Image};
+use crate::model::{JobKind, PlanId, Selector, keys};
 use k8s_openapi::api::core::v1::{EnvFromSource, EnvVar, LocalObjectReference, SecurityContext, Toleration};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::time::Duration;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PlanId {
-    pub namespace: String,
-    pub name: String,
-}
-
-impl std::fmt::Display for PlanId {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}/{}", self.namespace, self.name)
-    }
-}
 
 #[derive(Clone, Debug)]
 pub enum Release {
@@ -45,7 +33,8 @@ pub struct Plan {
     pub cordon: bool,
     pub drain: Option<Drain>,
     pub job_deadline: Option<Duration>,
-    pub soak: Duration,
+    /// `postCompleteDelay`.
+    pub delay: Duration,
     pub post_complete_labels: BTreeMap<String, String>,
     pub pod: PodOptions,
     /// What the digest annotation adds to the hash.
@@ -123,10 +112,10 @@ pub struct Drain {
 }
 
 impl Plan {
-    pub fn container(&self, step: Step) -> Option<&Container> {
-        match step {
-            Step::Prepare => self.prepare.as_ref(),
-            Step::Upgrade => Some(&self.upgrade),
+    pub fn container(&self, kind: JobKind) -> Option<&Container> {
+        match kind {
+            JobKind::Prepare => self.prepare.as_ref(),
+            JobKind::Upgrade => Some(&self.upgrade),
         }
     }
 
@@ -148,7 +137,7 @@ impl Plan {
     }
 
     pub fn job_ttl(&self) -> Duration {
-        (self.soak + Duration::from_secs(60)).max(Duration::from_secs(900))
+        (self.delay + Duration::from_secs(60)).max(Duration::from_secs(900))
     }
 }
 
@@ -197,12 +186,4 @@ impl Target {
 
 pub(super) fn expand_label(value: &str, tag: &str, hash: &str) -> String {
     value.replace("$(LATEST_VERSION)", tag).replace("$(LATEST_HASH)", hash)
-}
-
-impl PlanId {
-    /// From a cordon's mark, which is `namespace/name`.
-    pub fn from_mark(mark: &str) -> Option<Self> {
-        let (namespace, name) = mark.split_once('/')?;
-        Some(Self { namespace: namespace.into(), name: name.into() })
-    }
 }

@@ -3,7 +3,7 @@
 //! k8s-openapi ignores unknown fields, which would turn a misspelt `matchLabels` into a selector
 //! of every node. The table also records what Go omits when empty, which the hash depends on.
 
-use crate::objects::names;
+use crate::model::names;
 
 #[derive(Clone, Copy)]
 pub enum Shape {

@@ -1,6 +1,6 @@
 //! What shapes a rollout, from a plan's annotations or from flags.
 
-use crate::objects::names;
+use crate::model::names;
 use std::str::FromStr;
 
 /// A number of nodes, or a percentage of those selected.

@@ -1,6 +1,6 @@
 //! A plan's version, and versions of Kubernetes.
 
-use crate::objects::names;
+use crate::model::names;
 use crate::text::clipped;
 use std::cmp::Ordering;
 use std::fmt;
@@ -70,7 +70,10 @@ impl KubeVersion {
             if let Some((name, number)) = DISTRIBUTIONS.into_iter().find_map(strip) {
                 (distribution, build) = (Some(name), number.parse().ok());
             } else if ["alpha", "beta", "rc"].iter().any(|stage| part.starts_with(stage)) {
-                release.pre = semver::Prerelease::new(part).ok()?;
+                // As `rc.10`, semver compares the number by its value.
+                let stage = part.trim_end_matches(|c: char| c.is_ascii_digit());
+                let number = part.get(stage.len()..).and_then(|number| number.parse::<u64>().ok()).unwrap_or(0);
+                release.pre = semver::Prerelease::new(&format!("{}.{number}", stage.trim_end_matches('.'))).ok()?;
             }
         }
         Some(Self { release, distribution, build })
@@ -84,7 +87,16 @@ impl KubeVersion {
 
     /// How a kubelet's version stands to this one.
     pub fn kubelet_is(&self, kubelet_version: &str) -> Option<Ordering> {
-        Some(Self::parse(kubelet_version)?.compare(self))
+        let mut kubelet = Self::parse(kubelet_version)?;
+        if self.is_hidden_by_kubelet() && kubelet.release.pre.is_empty() {
+            kubelet.release.pre = self.release.pre.clone();
+        }
+        Some(kubelet.compare(self))
+    }
+
+    /// The kubelet of an RKE2 release candidate shows the version of the release to come.
+    pub fn is_hidden_by_kubelet(&self) -> bool {
+        self.distribution == Some("RKE2") && !self.release.pre.is_empty()
     }
 
     pub fn next_minor(&self) -> (u64, u64) {

@@ -1,8 +1,9 @@
 //! The times at which a plan may start a node.
 
+use crate::model::Obstacle;
 use jiff::civil::{Time, Weekday};
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Timestamp, Zoned};
 
 #[derive(Clone, Debug)]
 pub struct Window {
@@ -37,16 +38,18 @@ impl Window {
         moments.flatten().chain(changes).chain([from]).filter(|at| *at >= from && self.is_open(*at)).min()
     }
 
-    /// "the window is closed; it opens on Sat 2026-03-07 09:00 CET".
-    pub fn closed_notice(&self, now: Timestamp) -> String {
-        match self.next_opening(now) {
-            Some(at) => {
-                let at = at.to_zoned(self.zone.clone());
-                let time = if at.second() == 0 { "%H:%M" } else { "%H:%M:%S" };
-                format!("the window is closed; it opens on {}", at.strftime(&format!("%a %Y-%m-%d {time} %Z")))
-            }
-            None => "the window is closed, and does not open in the next two weeks".into(),
-        }
+    /// When it closes, if it is open at `now`: at its end, or at the midnight before a day that it leaves out.
+    pub fn closing(&self, now: Timestamp) -> Option<Zoned> {
+        let days = std::iter::successors(Some(self.zone.to_datetime(now).date()), |day| day.tomorrow().ok()).take(2);
+        let local = days.flat_map(|day| [day.to_datetime(Time::midnight()), day.to_datetime(self.end)]);
+        let mut moments = local.filter_map(|local| self.zone.to_zoned(local).ok());
+        moments.find(|at| self.is_open(now) && at.timestamp() > now && !self.is_open(at.timestamp()))
+    }
+
+    /// What keeps nodes from starting at `now`, if it is closed.
+    pub fn obstacle(&self, now: Timestamp) -> Option<Obstacle> {
+        let opens = || self.next_opening(now).map(|at| Box::new(at.to_zoned(self.zone.clone())));
+        (!self.is_open(now)).then(|| Obstacle::WindowClosed { opens: opens() })
     }
 }
 

@@ -1,17 +1,17 @@
 //! What a plan's drain would come to on each node.
 
 use super::Snapshot;
-use crate::drain::{Fate, Refusal, fate};
-use crate::objects::{Budget, Name, Pod};
+use crate::engine::PreflightFacts;
+use crate::model::{Budget, Name, Pod, Undrainable};
 use crate::plan::Drain;
-use crate::rollout::Scene;
+use crate::policy::drain::{PodAction, pod_action};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct NodeDrain<'a> {
     pub leaving: Vec<&'a Pod>,
     pub staying: Vec<&'a Pod>,
-    pub refused: Vec<(&'a Pod, Refusal)>,
+    pub refused: Vec<(&'a Pod, Undrainable)>,
     pub objections: Vec<(&'a Pod, Objection<'a>)>,
 }
 
@@ -19,19 +19,22 @@ pub enum Objection<'a> {
     /// The server refuses to choose between them.
     TwoBudgets(Vec<&'a Budget>),
     NeverAllows(&'a Budget),
+    /// With why Kubernetes cannot work the budget out.
+    Uncountable(&'a Budget, &'a str),
     ShortNow(&'a Budget),
 }
 
 #[derive(Default)]
 pub struct Drains<'a> {
     pub by_node: BTreeMap<Name, NodeDrain<'a>>,
-    pub scene: Scene,
+    pub facts: PreflightFacts,
 }
 
-pub fn survey<'a>(drain: &Drain, snapshot: &'a Snapshot) -> Drains<'a> {
+pub fn work_out<'a>(drain: Option<&Drain>, snapshot: &'a Snapshot) -> Drains<'a> {
+    let Some(drain) = drain else { return Drains::default() };
     let workloads = &snapshot.workloads;
     let mut drains = Drains::default();
-    drains.scene.daemon_sets = workloads.known_daemon_sets();
+    drains.facts.daemon_sets = workloads.known_daemon_sets();
     let budgets = workloads.budgets.as_ref().ok().filter(|_| !drain.disable_eviction);
     let by_node = || workloads.pods.iter().flat_map(|by_node| by_node.iter());
     // Only needed for a budget that its controller has not counted yet.
@@ -44,20 +47,20 @@ pub fn survey<'a>(drain: &Drain, snapshot: &'a Snapshot) -> Drains<'a> {
     for (node, pods) in by_node() {
         let mut found = NodeDrain::default();
         for pod in pods {
-            match fate(pod, drain, &drains.scene.daemon_sets, snapshot.taken) {
-                Fate::Evict => found.leaving.push(pod),
-                Fate::Stay => found.staying.push(pod),
-                Fate::Refuse(why) => found.refused.push((pod, why)),
+            match pod_action(pod, drain, &drains.facts.daemon_sets, snapshot.taken) {
+                PodAction::Evict => found.leaving.push(pod),
+                PodAction::Stay => found.staying.push(pod),
+                PodAction::Refuse(why) => found.refused.push((pod, why)),
             }
         }
         if let Some(budgets) = budgets {
             let objections =
                 found.leaving.iter().filter_map(|pod| Some((*pod, objection(pod, budgets.guarding(pod), &counted)?)));
             found.objections = objections.collect();
-            drains.scene.demands.insert(node.clone(), budgets.demand(found.leaving.iter().copied()));
+            drains.facts.demands.insert(node.clone(), budgets.demand(found.leaving.iter().copied()));
         }
         if !found.refused.is_empty() || found.objections.iter().any(|(_, why)| !matches!(why, Objection::ShortNow(_))) {
-            drains.scene.drain_blocked.insert(node.clone());
+            drains.facts.drain_blocked.insert(node.clone());
         }
         drains.by_node.insert(node.clone(), found);
     }
@@ -68,6 +71,11 @@ fn objection<'a>(pod: &Pod, budgets: Vec<&'a Budget>, counted: &BTreeMap<&Name, 
     match budgets[..] {
         [] => None,
         [budget] if budget.allowed_now > 0 || !pod.ready && budget.always_evicts_unready => None,
+        [budget] if let Some(why) = &budget.sync_error => Some(Objection::Uncountable(budget, why)),
+        // A pod without a controller counts for nothing in a budget that goes by the number of replicas.
+        [budget] if pod.owner.is_none() && budget.expected_pods == 0 && budget.max_unavailable.is_some() => {
+            Some(Objection::Uncountable(budget, "they have no controller"))
+        }
         [budget] if budget.spare_when_healthy(counted.get(&budget.path).copied().unwrap_or(0)) == 0 => {
             Some(Objection::NeverAllows(budget))
         }

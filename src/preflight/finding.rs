@@ -1,6 +1,6 @@
 //! What a check has to say.
 
-use crate::objects::Name;
+use crate::model::Name;
 use crate::plan::Severity;
 use serde::Serialize;
 
@@ -23,6 +23,7 @@ pub enum Check {
     Admission,
     Controller,
     Window,
+    ServerVersion,
     /// Not a check: a node that is deleted during its upgrade is skipped, and does not fail.
     DeletedNode,
     /// What earlier runs and other plans have left, which is never more than a warning.

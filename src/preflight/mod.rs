@@ -1,13 +1,21 @@
-//! One snapshot of the cluster and the plans in; a preview with its findings out. Pure.
+//! The plans and one snapshot of the cluster in; a preview with its findings out.
+//!
+//! `gather`, with `dry_runs` and `peer`, takes the snapshot. All the rest is pure.
 
 mod checks;
+mod creations;
 mod drains;
+mod dry_runs;
 mod finding;
+mod gather;
+mod peer;
 mod preview;
 mod rights;
 mod snapshot;
 
+pub use creations::Creation;
 pub use finding::{Check, Finding};
-pub use preview::{Creation, PlanPreview, PodFates, Preview, Wishes, preview};
-pub use rights::{Right, rights, rights_to_apply};
-pub use snapshot::{Inquiry, Namespace, PeerPlan, Presence, Seen, Snapshot, Workloads};
+pub use gather::gather;
+pub use preview::{PlanPreview, PodActions, Preview, RunOptions, preview};
+pub use rights::{rights, rights_to_apply};
+pub use snapshot::{Inputs, Namespace, PeerPlan, Presence, Snapshot};

@@ -1,41 +1,9 @@
 //! The rights that plans need: the one list behind the `rbac` check and the `rbac` command.
 
-use super::{Inquiry, Presence, Snapshot};
-use crate::cluster::Lease;
+use super::{Inputs, Presence, Snapshot};
+use crate::model::{Lease, Right, State};
 use crate::plan::{Companion, CompanionKind, ObjectName, Plan, references};
-use crate::rollout::State;
 use std::collections::BTreeSet;
-
-/// An empty namespace means the whole cluster, an empty name every object.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Right {
-    pub namespace: String,
-    pub group: &'static str,
-    pub resource: &'static str,
-    pub name: String,
-    pub verb: &'static str,
-    /// A run can do without it, at the cost of a check or a courtesy.
-    pub optional: bool,
-}
-
-impl Right {
-    pub const EVERYTHING: Self =
-        Self { namespace: String::new(), group: "*", resource: "*", name: String::new(), verb: "*", optional: false };
-
-    pub fn writes(&self) -> bool {
-        !["get", "list", "watch"].contains(&self.verb)
-    }
-}
-
-impl std::fmt::Display for Right {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} {}", self.verb, self.resource)?;
-        if !self.name.is_empty() {
-            write!(f, " {}", self.name)?;
-        }
-        if self.namespace.is_empty() { Ok(()) } else { write!(f, " in {}", self.namespace) }
-    }
-}
 
 #[derive(Default)]
 struct Rights(BTreeSet<Right>);
@@ -140,9 +108,9 @@ pub fn rights(plans: &[Plan], companions: &[Companion], read_only: bool) -> BTre
 }
 
 /// Those that this run, on this cluster, cannot do without.
-pub fn rights_to_apply(inquiry: &Inquiry, snapshot: &Snapshot) -> Vec<Right> {
+pub fn rights_to_apply(inputs: &Inputs, snapshot: &Snapshot) -> Vec<Right> {
     let mut rights = Rights::default();
-    for target in inquiry.targets {
+    for target in inputs.targets {
         rights.for_preview(&target.plan);
         rights.for_apply(&target.plan);
     }
@@ -151,7 +119,7 @@ pub fn rights_to_apply(inquiry: &Inquiry, snapshot: &Snapshot) -> Vec<Right> {
     }
     for (object, presence) in &snapshot.objects {
         let ObjectName { kind, namespace, name } = object;
-        match (presence, inquiry.companion(object).is_some()) {
+        match (presence, inputs.companion(object).is_some()) {
             (Ok(Presence::Absent), in_files) if in_files || *kind == CompanionKind::ServiceAccount => {
                 rights.add(namespace, kind.resource(), "", &["create"]);
             }

@@ -1,25 +1,20 @@
 //! What preflight wants to know, and the cluster's answers.
 
-use super::Right;
-use crate::drain::{Budgets, DaemonSets};
 use crate::job::JobOptions;
-use crate::objects::{Job, Name, Node, Owner, Pod};
-use crate::plan::{Companion, CompanionKind, ObjectName, PlanId, Target, references};
+use crate::model::{Job, Node, PlanId, Right, Seen, Wire, Workloads};
+use crate::plan::{Companion, CompanionKind, ObjectName, Target, references};
 use jiff::Timestamp;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-/// An answer, or why there is none. A check that lacks its answer is reported as not made.
-pub type Seen<T> = Result<T, String>;
-
-pub struct Inquiry<'a> {
+pub struct Inputs<'a> {
     pub targets: &'a [Rc<Target>],
     pub companions: &'a [Companion],
     pub options: JobOptions,
     pub rerun: bool,
 }
 
-impl Inquiry<'_> {
+impl Inputs<'_> {
     pub fn namespaces(&self) -> BTreeSet<&str> {
         let of_plans = self.targets.iter().map(|target| target.plan.id.namespace.as_str());
         of_plans.chain(self.companions.iter().map(|companion| companion.namespace.as_str())).collect()
@@ -37,6 +32,7 @@ impl Inquiry<'_> {
 
 pub struct Snapshot {
     pub taken: Timestamp,
+    pub server_version: Seen<String>,
     pub nodes: Vec<Rc<Node>>,
     /// Empty unless a plan drains.
     pub workloads: Workloads,
@@ -54,16 +50,16 @@ pub struct Snapshot {
     pub own_node: Option<String>,
 }
 
-#[derive(Clone)]
-pub struct Workloads {
-    pub pods: Seen<Rc<BTreeMap<Name, Vec<Pod>>>>,
-    pub budgets: Seen<Budgets>,
-    pub daemon_sets: Seen<DaemonSets>,
-}
-
 pub struct Namespace {
     pub pod_security: Option<String>,
     pub terminating: bool,
+}
+
+impl From<Wire> for Namespace {
+    fn from(Wire { metadata, .. }: Wire) -> Self {
+        let pod_security = metadata.label("pod-security.kubernetes.io/enforce").map(str::to_owned);
+        Self { pod_security, terminating: metadata.deletion_timestamp.is_some() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,6 +84,7 @@ impl Snapshot {
     pub fn empty(taken: Timestamp) -> Self {
         Self {
             taken,
+            server_version: Ok(String::new()),
             nodes: Vec::new(),
             workloads: Workloads::default(),
             jobs: Ok(Vec::new()),
@@ -102,40 +99,12 @@ impl Snapshot {
         }
     }
 
+    pub fn lacks_namespace(&self, name: &str) -> bool {
+        matches!(self.namespaces.get(name), Some(Ok(None)))
+    }
+
     pub fn is_absent(&self, kind: CompanionKind, namespace: &str, name: &str) -> bool {
         let object = ObjectName { kind, namespace: namespace.to_owned(), name: name.to_owned() };
         self.objects.get(&object) == Some(&Ok(Presence::Absent))
-    }
-}
-
-impl Default for Workloads {
-    fn default() -> Self {
-        Self { pods: Ok(Rc::default()), budgets: Ok(Budgets::default()), daemon_sets: Ok(DaemonSets::new()) }
-    }
-}
-
-impl Workloads {
-    pub fn by_node(mut pods: Vec<Pod>) -> Rc<BTreeMap<Name, Vec<Pod>>> {
-        let mut sizes: BTreeMap<Name, usize> = BTreeMap::new();
-        pods.iter().for_each(|pod| *sizes.entry(pod.node.clone()).or_default() += 1);
-        let mut by_node: BTreeMap<Name, Vec<Pod>> =
-            sizes.into_iter().map(|(node, size)| (node, Vec::with_capacity(size))).collect();
-        pods.sort_unstable_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-        for pod in pods {
-            by_node.entry(pod.node.clone()).or_default().push(pod);
-        }
-        Rc::new(by_node)
-    }
-
-    /// Where they could not be listed, each DaemonSet that a pod names is taken to exist.
-    pub fn known_daemon_sets(&self) -> DaemonSets {
-        self.daemon_sets.clone().unwrap_or_else(|_| {
-            let pods = self.pods.iter().flat_map(|by_node| by_node.values()).flatten();
-            let owner = |pod: &Pod| match &pod.owner {
-                Some(Owner::DaemonSet(name)) => Some((pod.namespace.clone(), name.clone())),
-                _ => None,
-            };
-            pods.filter_map(owner).collect()
-        })
     }
 }

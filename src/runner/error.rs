@@ -1,9 +1,8 @@
 //! What ends a run other than its own outcome.
 
+use super::channel::ChannelError;
 use crate::cluster::ApiError;
-use crate::cluster::channel::ChannelError;
-use crate::plan::PlanId;
-use crate::rollout::{State, StateFault};
+use crate::model::{PlanId, State, StateFault};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {

@@ -1,12 +1,11 @@
-//! Carries out the rollout's calls and chores.
+//! Carries out the engine's calls and chores.
 
 use super::{Hooks, Session, logs};
 use crate::cluster::{Announcement, ApiError, Cause, Cluster, Found, PodQuery, Removal};
+use crate::engine::{Call, Chore, Reply};
 use crate::job::{JobOptions, JobOrder};
-use crate::objects::{Job, Name, NodePatch, NodeRevision, Pod};
-use crate::plan::{PlanId, Target};
-use crate::rollout::{Call, Chore, Reply};
-
+use crate::model::{Job, Name, NodePatch, NodeRevision, PlanId, Pod};
+use crate::plan::Target;
 use std::time::Duration;
 use tokio::time::timeout;
 
@@ -22,6 +21,13 @@ pub(super) struct Executor<'a, C> {
     pub target: Option<&'a Target>,
     pub options: JobOptions,
     pub hooks: &'a Hooks,
+    /// Whether each line of a Job's log becomes an event.
+    pub shows_logs: bool,
+}
+
+fn not_now(error: ApiError) -> Reply {
+    let by_budget = error.message.contains("disruption budget") && !error.message.contains("webhook");
+    Reply::NotNow { error: error.message, by_budget, retry_after: error.retry_after }
 }
 
 fn removal(pod: &Pod) -> Removal {
@@ -41,7 +47,7 @@ impl<C: Cluster> Executor<'_, C> {
             Call::ReadNodes(known) => self.read_nodes(known).await,
             Call::CreateJob(order, retries) => self.create_job(&order, retries).await,
             Call::CreateProbe(order) => self.create_probe(&order).await,
-            Call::Inspect(names) => self.inspect(&names).await,
+            Call::ReadJobs(names) => self.read_jobs(&names).await,
             Call::Remove { jobs, pods, force } => self.remove(jobs, pods, force).await,
             Call::Evict { pod, grace_period, bypass_budgets } => self.evict(&pod, grace_period, bypass_budgets).await,
             Call::ListPodsOn(node) => {
@@ -56,7 +62,7 @@ impl<C: Cluster> Executor<'_, C> {
                 Err(error) => Err(error),
             },
         };
-        reply.unwrap_or_else(|error| Reply::Failed { message: error.message, exit_code: None, output: Vec::new() })
+        reply.unwrap_or_else(|error| Reply::Refused(error.message))
     }
 
     fn target(&self) -> Result<&Target> {
@@ -93,11 +99,11 @@ impl<C: Cluster> Executor<'_, C> {
         };
         let may_pass = session.is_passing(&error) || error.cause == Cause::NotNow;
         // No error proves that there is no Job: a reply may be lost, and policies refuse before names are compared.
-        match self.inspect(std::slice::from_ref(&order.name)).await {
-            Ok(Reply::Work { jobs, pods }) if !jobs.is_empty() || !pods.is_empty() => {
+        match self.read_jobs(std::slice::from_ref(&order.name)).await {
+            Ok(Reply::Jobs { jobs, pods }) if !jobs.is_empty() || !pods.is_empty() => {
                 Ok(Reply::Created { uid: jobs.into_iter().next().map(|job| job.uid) })
             }
-            Ok(_) if may_pass => Ok(Reply::NotNow { message: error.message, retry_after: error.retry_after }),
+            Ok(_) if may_pass => Ok(not_now(error)),
             Ok(_) if error.cause != Cause::AlreadyExists => Err(error),
             _ => Ok(Reply::Created { uid: None }),
         }
@@ -107,21 +113,19 @@ impl<C: Cluster> Executor<'_, C> {
         let (session, target) = (self.session, self.target()?);
         match session.write(async || session.cluster.create_probe(target, order, self.options).await).await {
             Err(error) if error.is_missing_right() => Err(error),
-            Err(error) if error.cause != Cause::AlreadyExists => {
-                Ok(Reply::NotNow { message: error.message, retry_after: error.retry_after })
-            }
+            Err(error) if error.cause != Cause::AlreadyExists => Ok(not_now(error)),
             _ => Ok(Reply::Done),
         }
     }
 
-    async fn inspect(&self, names: &[Name]) -> Result<Reply> {
+    async fn read_jobs(&self, names: &[Name]) -> Result<Reply> {
         let (session, namespace) = (self.session, self.plan.namespace.as_str());
         let (mut jobs, mut pods) = (Vec::new(), Vec::new());
         for job in names {
             jobs.extend(session.read(async || session.cluster.job(namespace, job).await.found()).await?);
             pods.extend(session.read(async || session.cluster.pods(PodQuery::OfJob { namespace, job }).await).await?);
         }
-        Ok(Reply::Work { jobs, pods })
+        Ok(Reply::Jobs { jobs, pods })
     }
 
     async fn remove(&self, jobs: Vec<Job>, pods: Vec<Pod>, force: bool) -> Result<Reply> {
@@ -159,11 +163,9 @@ impl<C: Cluster> Executor<'_, C> {
         match self.session.write_once(evict()).await {
             Ok(()) => Ok(Reply::Done),
             Err(error) if error.cause == Cause::NotFound && !error.message.contains("webhook") => Ok(Reply::Done),
-            Err(error) if !self.session.is_passing(&error) && error.is_missing_right() => {
-                Err(ApiError { message: format!("pod {} cannot be evicted: {error}", pod.path()), ..error })
-            }
+            Err(error) if !self.session.is_passing(&error) && error.is_missing_right() => Err(error),
             // Operators refuse with any status while they move the pod themselves.
-            Err(error) => Ok(Reply::NotNow { message: error.message, retry_after: error.retry_after }),
+            Err(error) => Ok(not_now(error)),
         }
     }
 

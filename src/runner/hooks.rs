@@ -1,9 +1,9 @@
 //! `--before-node` and `--check`.
 
 use super::logs::Tail;
+use crate::engine::Reply;
+use crate::model::{Failure, FailureReport, Hook, HookEnd};
 use crate::plan::Target;
-use crate::rollout::{Hook, Reply};
-use crate::text::span;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::process::Stdio;
 use std::time::Duration;
@@ -34,16 +34,18 @@ impl Drop for Group {
 
 impl Hooks {
     pub(super) async fn run(&self, hook: Hook, target: &Target, node: &str) -> Reply {
-        let (flag, Some(script)) = (match hook {
-            Hook::BeforeNode => ("--before-node", &self.before_node),
-            Hook::Check => ("--check", &self.check),
-        }) else {
-            return Reply::Done;
+        let script = match hook {
+            Hook::BeforeNode => &self.before_node,
+            Hook::Check => &self.check,
         };
-        let failed = |how: String, exit_code, output| Reply::Failed {
-            message: format!("the {flag} command {how}"),
-            exit_code,
-            output,
+        let Some(script) = script else { return Reply::Done };
+        let failed = |end, exit_code, log| {
+            Reply::HookFailed(Box::new(FailureReport {
+                failure: Failure::Hook { hook, end },
+                exit_code,
+                job: None,
+                log,
+            }))
         };
         let id = &target.plan.id;
         let mut command = Command::new("sh");
@@ -58,7 +60,7 @@ impl Hooks {
         // In a group of its own, so that the first Ctrl-C leaves a running check alone.
         let mut child = match command.process_group(0).spawn() {
             Ok(child) => child,
-            Err(error) => return failed(format!("could not be started: {error}"), None, Vec::new()),
+            Err(error) => return failed(HookEnd::NotStarted { error: error.to_string() }, None, Vec::new()),
         };
         let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
         let mut tail = Tail::default();
@@ -80,13 +82,13 @@ impl Hooks {
             status
         };
         let Some(status) = status else {
-            return failed(format!("did not end within {}", span(self.limit)), None, tail.lines());
+            return failed(HookEnd::TimedOut(self.limit), None, tail.lines());
         };
         group.0 = None;
         match status {
             Ok(status) if status.success() => Reply::Done,
-            Ok(status) => failed(format!("failed ({status})"), status.code(), tail.lines()),
-            Err(error) => failed(format!("was lost: {error}"), None, tail.lines()),
+            Ok(status) => failed(HookEnd::Failed(status), status.code(), tail.lines()),
+            Err(error) => failed(HookEnd::Lost { error: error.to_string() }, None, tail.lines()),
         }
     }
 }

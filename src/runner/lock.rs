@@ -4,9 +4,8 @@
 //! takes over when it has watched the Lease stand still for 13 s. No two clocks are ever compared.
 
 use super::{RunError, Session};
-use crate::cluster::{ApiError, Cause, Cluster, Found, Lease, briefly};
-use crate::objects::Name;
-use crate::rollout::Event;
+use crate::cluster::{ApiError, Cause, Cluster, Found, briefly};
+use crate::model::{Event, Lease, Name, PlanId, Wait};
 use crate::text::span;
 use futures::StreamExt;
 use jiff::Timestamp;
@@ -29,18 +28,18 @@ const LONGEST_REFUSAL: Duration = Duration::from_secs(60);
 const RELEASE_LIMIT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
-pub(super) enum Claim {
+pub(super) enum Takeover {
     /// How long to wait for a holder that is seen to renew.
     Wait(Duration),
     Force,
 }
 
 /// What we know of our hold on the lock.
-pub(super) struct Tenure {
+pub(super) struct LockState {
     /// The revision of each namespace's Lease.
     held: RefCell<BTreeMap<String, Name>>,
     /// The plans whose state names this run as its holder.
-    pub claimed: RefCell<Vec<crate::plan::PlanId>>,
+    pub claimed: RefCell<Vec<PlanId>>,
     /// When the last renewal that succeeded was sent. The monotonic clock stops while a laptop
     /// sleeps, so the wall clock is kept too.
     renewed: Cell<Option<(Instant, Timestamp)>>,
@@ -52,7 +51,7 @@ pub(super) struct Tenure {
     unanswered: RefCell<Vec<Instant>>,
 }
 
-impl Tenure {
+impl LockState {
     pub fn new() -> Self {
         Self {
             held: RefCell::default(),
@@ -133,14 +132,14 @@ impl<C: Cluster> Session<C> {
     pub(super) async fn with_lock<T>(
         &self,
         namespaces: BTreeSet<&str>,
-        claim: Claim,
+        takeover: Takeover,
         work: impl AsyncFnOnce(bool) -> Result<T, RunError>,
     ) -> Result<T, RunError> {
         let acquire_and_work = async {
             let mut forced = false;
             // In one order, so that two runs cannot each hold what the other waits for.
             for namespace in namespaces {
-                forced |= self.unless_halted(self.acquire(namespace, claim)).await?;
+                forced |= self.unless_halted(self.acquire(namespace, takeover)).await?;
             }
             work(forced).await
         };
@@ -151,7 +150,7 @@ impl<C: Cluster> Session<C> {
         };
         // After a signal a write may still land: ours that was cut short, or one of a run that was forced out.
         let keeps_lock =
-            self.halt.borrow().is_some() && (self.tenure.may_still_write() || matches!(claim, Claim::Force));
+            self.halt.borrow().is_some() && (self.lock.may_still_write() || matches!(takeover, Takeover::Force));
         if !keeps_lock {
             // A Lease that is not released passes on by itself.
             let _ = timeout(RELEASE_LIMIT, self.release()).await;
@@ -159,7 +158,7 @@ impl<C: Cluster> Session<C> {
         result
     }
 
-    async fn acquire(&self, namespace: &str, claim: Claim) -> Result<bool, RunError> {
+    async fn acquire(&self, namespace: &str, takeover: Takeover) -> Result<bool, RunError> {
         let failed = || RunError::while_trying(format!("take the lock in namespace {namespace}"));
         let started = Instant::now();
         let mut lease = briefly(async || self.cluster.lease(namespace).await.found()).await.map_err(failed())?;
@@ -167,18 +166,18 @@ impl<C: Cluster> Session<C> {
         loop {
             let is_held = |lease: &Lease| !lease.holder.is_empty() && lease.holder != self.holder;
             // Remembered, since a swap whose reply was lost leaves a Lease that is ours already.
-            is_forced |= matches!(claim, Claim::Force) && lease.as_ref().is_some_and(is_held);
-            if let (Some(held), Claim::Wait(patience)) = (lease.clone().filter(is_held), claim) {
+            is_forced |= matches!(takeover, Takeover::Force) && lease.as_ref().is_some_and(is_held);
+            if let (Some(held), Takeover::Wait(patience)) = (lease.clone().filter(is_held), takeover) {
                 lease = self.outwait(namespace, held, is_alive, started + patience).await?;
             }
             let sent = (Instant::now(), self.cluster.now());
             let revision = lease.as_ref().map(|lease| &*lease.revision);
             match briefly(async || self.cluster.write_lease(namespace, &self.holder, revision).await).await {
                 Ok(revision) => {
-                    if self.tenure.held.borrow().is_empty() {
-                        self.tenure.note_renewal(sent);
+                    if self.lock.held.borrow().is_empty() {
+                        self.lock.note_renewal(sent);
                     }
-                    self.tenure.held.borrow_mut().insert(namespace.to_owned(), revision);
+                    self.lock.held.borrow_mut().insert(namespace.to_owned(), revision);
                     return Ok(is_forced);
                 }
                 Err(error) if lost_the_race(&error, revision.is_some()) => is_alive = true,
@@ -204,15 +203,9 @@ impl<C: Cluster> Session<C> {
                 break Err(RunError::Locked { namespace: namespace.to_owned(), holder: lease.holder });
             }
             if announced.replace(is_alive) != Some(is_alive) {
-                let how = if is_alive {
-                    "which is alive".into()
-                } else {
-                    format!("which loses it after {} of silence", span(TAKE_OVER_AFTER))
-                };
-                self.sink.emit(
-                    None,
-                    Event::Waiting { reason: Some(format!("the lock is held by {}, {how}", lease.holder)) },
-                );
+                let wait =
+                    Wait::Lock { holder: lease.holder.clone(), expires_after: (!is_alive).then_some(TAKE_OVER_AFTER) };
+                self.sink.emit(None, Event::Waiting { wait: Some(wait) });
             }
             tokio::select! {
                 biased;
@@ -226,7 +219,7 @@ impl<C: Cluster> Session<C> {
             }
         };
         if announced.is_some() {
-            self.sink.emit(None, Event::Waiting { reason: None });
+            self.sink.emit(None, Event::Waiting { wait: None });
         }
         result
     }
@@ -244,7 +237,7 @@ impl<C: Cluster> Session<C> {
                 Ok(None) => continue,
                 Ok(Some(false)) => return RunError::LockLost,
                 Ok(Some(true)) => {
-                    self.tenure.note_renewal(sent);
+                    self.lock.note_renewal(sent);
                     if std::mem::take(&mut is_announced) {
                         self.sink.emit(None, Event::Outage { reason: None });
                     }
@@ -260,7 +253,7 @@ impl<C: Cluster> Session<C> {
             {
                 return RunError::while_trying("renew the lock")(error);
             }
-            if self.tenure.is_in_outage() && !std::mem::replace(&mut is_announced, true) {
+            if self.lock.is_in_outage() && !std::mem::replace(&mut is_announced, true) {
                 let limit = span(if refused_since.is_some() { LONGEST_REFUSAL } else { LONGEST_OUTAGE });
                 self.sink.emit(
                     None,
@@ -273,7 +266,7 @@ impl<C: Cluster> Session<C> {
 
     /// Whether every Lease is still ours, or `None` if none has been taken yet.
     async fn renew(&self) -> Result<Option<bool>, ApiError> {
-        let held = self.tenure.held.borrow().clone();
+        let held = self.lock.held.borrow().clone();
         for (namespace, revision) in held.clone() {
             let mut revision = Some(revision);
             let renewed = loop {
@@ -289,19 +282,19 @@ impl<C: Cluster> Session<C> {
                     result => break result?,
                 }
             };
-            self.tenure.held.borrow_mut().insert(namespace, renewed);
+            self.lock.held.borrow_mut().insert(namespace, renewed);
         }
         Ok((!held.is_empty()).then_some(true))
     }
 
     /// The Lease is gone: pruned, or taken over and released. Whoever took over has claimed or deleted a state.
     async fn has_had_no_rival(&self, namespace: &str) -> Result<bool, ApiError> {
-        let claimed = self.tenure.claimed.borrow().clone();
+        let claimed = self.lock.claimed.borrow().clone();
         for plan in claimed.iter().filter(|plan| plan.namespace == namespace) {
             let is_ours = match self.cluster.state(plan).await.found()? {
                 Some(stored) => stored.state.is_ok_and(|state| state.holder == self.holder),
                 // Nobody can have outwaited us and finished an abort since so recent a renewal.
-                None => !self.tenure.time_left(&self.cluster).is_zero(),
+                None => !self.lock.time_left(&self.cluster).is_zero(),
             };
             if !is_ours {
                 return Ok(false);
@@ -312,7 +305,7 @@ impl<C: Cluster> Session<C> {
 
     async fn release(&self) -> Result<(), ApiError> {
         // A holder that has not renewed writes nothing, not even this.
-        let held = self.tenure.held.take().into_iter().filter(|_| !self.tenure.time_left(&self.cluster).is_zero());
+        let held = self.lock.held.take().into_iter().filter(|_| !self.lock.time_left(&self.cluster).is_zero());
         for (namespace, revision) in held {
             if self.cluster.delete_lease(&namespace, &revision).await.is_err() {
                 let lease = briefly(async || self.cluster.lease(&namespace).await).await?;

@@ -2,9 +2,7 @@
 
 use super::Session;
 use crate::cluster::Cluster;
-use crate::objects::Name;
-use crate::plan::PlanId;
-use crate::rollout::Event;
+use crate::model::{Event, Name, PlanId};
 use futures::{StreamExt, TryStreamExt};
 use std::cell::RefCell;
 use std::collections::VecDeque;

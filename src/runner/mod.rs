@@ -1,11 +1,13 @@
-//! Runs the pure rollout against a cluster: watches, signals and timers in, requests out.
+//! Runs the pure engine against a cluster: watches, signals and timers in, requests out.
 //!
-//! `prepare` goes from plans to a preview, and `apply` (with `sequence`) and `abort` to the end. `driver` is
-//! the one loop that owns a rollout. `lock` keeps rivals out, `store` swaps the state, and `session`
-//! holds the retry policy. Nothing is spawned, so dropping a run's future is as abrupt as `kill -9`.
+//! `prepare` goes from plans to a preview, and `apply` and `abort` to the end. `driver` is the one loop that
+//! owns the engine. `lock` keeps rivals out, `store` swaps the state, and `session` holds the retry policy.
+//! Nothing is spawned, so dropping a run's future is as abrupt as `kill -9`.
 
 mod abort;
 mod apply;
+mod channel;
+mod chores;
 mod driver;
 mod error;
 mod execute;
@@ -13,15 +15,16 @@ mod hooks;
 mod lock;
 mod logs;
 mod prepare;
-mod sequence;
 mod session;
+mod setup;
 #[cfg(test)]
 mod simulation;
 mod store;
+mod watch_errors;
 
-pub use abort::{Abort, abort};
-pub use apply::{Apply, Ending, PlanEnding, apply};
+pub use abort::{Abort, Unfreed, abort};
+pub use apply::{Apply, apply};
 pub use error::RunError;
 pub use hooks::Hooks;
 pub use prepare::{Prepared, Request, hashed_secrets, prepare, resolve_channel};
-pub use session::{Session, Sink};
+pub use session::Session;

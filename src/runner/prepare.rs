@@ -1,14 +1,13 @@
 //! From plans to a preview: settles versions and hashes, and takes the snapshot. It only reads.
 
 use super::RunError;
-use crate::cluster::channel::{self, ChannelError, without_credentials};
-use crate::cluster::{ApiError, Cause, Cluster, Found, briefly, first_contact};
+use super::channel::{self, ChannelError};
+use crate::cluster::{ApiError, Cluster, Found, briefly, companions, first_contact};
 use crate::job::JobOptions;
-use crate::objects::names;
+use crate::model::{State, StoredState, names};
 use crate::plan::{Companion, CompanionKind, KubeVersion, Plan, Release, SecretContent, Target, Version};
-use crate::preflight::{self, Inquiry, Preview, Snapshot, Wishes};
-use crate::rollout::{State, StoredState};
-use crate::text::nearest;
+use crate::preflight::{self, Inputs, Preview, RunOptions, Snapshot};
+use crate::text::{nearest, without_credentials};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -16,7 +15,7 @@ pub struct Request {
     pub plans: Vec<Plan>,
     pub companions: Vec<Companion>,
     pub options: JobOptions,
-    pub wishes: Wishes,
+    pub run: RunOptions,
     /// For when the cluster cannot tell which node we run on.
     pub own_node: Option<String>,
 }
@@ -56,16 +55,16 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
         }
         targets.push(Rc::new(target));
     }
-    let inquiry = Inquiry {
+    let inputs = Inputs {
         targets: &targets,
         companions: &request.companions,
         options: request.options,
-        rerun: request.wishes.rerun,
+        rerun: request.run.rerun,
     };
-    let mut snapshot = cluster.snapshot(&inquiry).await.map_err(RunError::while_trying("read the cluster"))?;
+    let mut snapshot = preflight::gather(cluster, &inputs).await.map_err(RunError::while_trying("read the cluster"))?;
     snapshot.own_node = snapshot.own_node.take().or(request.own_node.clone());
-    check_scope(&request.wishes, &snapshot, &states)?;
-    Ok(Prepared { preview: preflight::preview(&inquiry, &snapshot, &states, &request.wishes), pinned })
+    check_scope(&request.run, &snapshot, &states)?;
+    Ok(Prepared { preview: preflight::preview(&inputs, &snapshot, &states, &request.run), pinned })
 }
 
 pub(super) fn channel_key(url: &str) -> String {
@@ -116,7 +115,7 @@ async fn read_states(cluster: &impl Cluster, plans: &[Plan]) -> Result<Vec<Store
 /// A missing right is for the `rbac` check to report, along with all the others.
 fn unless_forbidden<T: Default>(result: Result<T, ApiError>) -> Result<T, RunError> {
     match result {
-        Err(error) if error.cause == Cause::Forbidden => Ok(T::default()),
+        Err(error) if error.is_withheld() => Ok(T::default()),
         result => result.map_err(RunError::while_trying("read the cluster")),
     }
 }
@@ -125,28 +124,27 @@ fn unless_forbidden<T: Default>(result: Result<T, ApiError>) -> Result<T, RunErr
 pub async fn hashed_secrets(
     cluster: &impl Cluster,
     plan: &Plan,
-    companions: &[Companion],
+    in_files: &[Companion],
 ) -> Result<(Vec<SecretContent>, bool), RunError> {
-    let namespace = &plan.id.namespace;
+    let (kind, namespace) = (CompanionKind::Secret, &plan.id.namespace);
     let mut secrets = Vec::new();
     for name in plan.hashed_secrets() {
-        secrets.extend(
-            match companions.iter().find(|companion| companion.is(CompanionKind::Secret, namespace, name)) {
-                Some(companion) => Some(SecretContent::of(&companion.manifest)),
-                None => unless_forbidden(briefly(async || cluster.secret(namespace, name).await.found()).await)?,
-            },
-        );
+        let manifest = match in_files.iter().find(|companion| companion.is(kind, namespace, name)) {
+            Some(companion) => Some(companion.manifest.clone()),
+            None => unless_forbidden(briefly(async || companions::read(cluster, kind, namespace, name).await).await)?,
+        };
+        secrets.extend(manifest.as_ref().map(SecretContent::of));
     }
     let is_complete = secrets.len() == plan.hashed_secrets().count();
     Ok((secrets, is_complete))
 }
 
 /// A misspelt `--skip` would upgrade the very node that it was to spare.
-fn check_scope(wishes: &Wishes, snapshot: &Snapshot, states: &[StoredState]) -> Result<(), RunError> {
+fn check_scope(options: &RunOptions, snapshot: &Snapshot, states: &[StoredState]) -> Result<(), RunError> {
     let listed = states.iter().flat_map(|stored| &stored.state).flat_map(|state| state.applying.entries());
     let known: std::collections::BTreeSet<&str> =
         snapshot.nodes.iter().map(|node| &*node.name).chain(listed.map(|entry| &*entry.node)).collect();
-    for (flag, names) in [("--only", &wishes.scope.only), ("--skip", &wishes.scope.skip)] {
+    for (flag, names) in [("--only", &options.scope.only), ("--skip", &options.scope.skip)] {
         if let Some(name) = names.iter().find(|name| !known.contains(name.as_str())) {
             return Err(RunError::UnknownNode {
                 flag,

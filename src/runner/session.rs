@@ -1,9 +1,10 @@
 //! One run's way to the cluster, and its retry policy.
 
 use super::RunError;
-use super::lock::Tenure;
+use super::lock::LockState;
 use crate::cluster::{ApiError, Cause, Cluster};
-use crate::rollout::{Event, Halt, Now};
+use crate::engine::Now;
+use crate::model::{Event, Halt, Notice, Sink};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
@@ -20,21 +21,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// From this try on, the user hears that a request keeps failing.
 const NOTED_TRY: u32 = 6;
 
-/// Where events go.
-pub trait Sink {
-    fn emit(&self, plan: Option<&str>, event: Event);
-
-    /// Whether so much is still to be written that logs should wait. `emit` itself never does.
-    fn is_behind(&self) -> bool {
-        false
-    }
-}
-
 pub struct Session<C> {
     pub cluster: C,
     /// This run's identity in the Lease and the state.
     pub holder: String,
-    pub(super) tenure: Tenure,
+    pub(super) lock: LockState,
     pub(super) halt: watch::Receiver<Option<Halt>>,
     pub(super) sink: Rc<dyn Sink>,
     pub(super) permits: Semaphore,
@@ -49,7 +40,7 @@ impl<C: Cluster> Session<C> {
         Self {
             cluster,
             holder,
-            tenure: Tenure::new(),
+            lock: LockState::new(),
             halt,
             sink,
             permits: Semaphore::new(MOST_IN_FLIGHT),
@@ -59,11 +50,11 @@ impl<C: Cluster> Session<C> {
     }
 
     pub(super) fn now(&self) -> Now {
-        Now { wall: self.cluster.now(), active: self.tenure.active_time() }
+        Now { wall: self.cluster.now(), active: self.lock.active_time() }
     }
 
     pub(super) fn notice(&self, message: String) {
-        self.sink.emit(None, Event::Notice { message });
+        self.sink.emit(None, Event::Notice(Notice::Text(message)));
     }
 
     /// Gives up on `work` at the first signal or at `--timeout`.
@@ -90,15 +81,15 @@ impl<C: Cluster> Session<C> {
 
     /// Repeats a request until it has a lasting answer.
     pub(super) async fn read<T>(&self, request: impl AsyncFn() -> Result<T, ApiError>) -> Result<T, ApiError> {
-        let started = self.tenure.active_time();
+        let started = self.lock.active_time();
         let (mut pause, mut tries) = (FIRST_PAUSE, 0);
         loop {
             let error = match request().await {
-                Err(error) if self.is_passing(&error) && self.tenure.active_time() < started + PATIENCE => error,
+                Err(error) if self.is_passing(&error) && self.lock.active_time() < started + PATIENCE => error,
                 result => return result,
             };
             tries += 1;
-            if tries == NOTED_TRY && !self.tenure.is_in_outage() {
+            if tries == NOTED_TRY && !self.lock.is_in_outage() {
                 self.notice(format!("a request keeps failing, and is tried again: {error}"));
             }
             let jittered = pause.mul_f64(0.5 + self.jitter.borrow_mut().f64() / 2.0);
@@ -111,7 +102,7 @@ impl<C: Cluster> Session<C> {
     /// taken effect, so each has a fixed name or a precondition.
     pub(super) async fn write<T>(&self, request: impl AsyncFn() -> Result<T, ApiError>) -> Result<T, ApiError> {
         self.read(async || {
-            self.tenure.until_fresh(&self.cluster).await;
+            self.lock.until_fresh(&self.cluster).await;
             self.write_once(request()).await
         })
         .await
@@ -124,8 +115,8 @@ impl<C: Cluster> Session<C> {
     ) -> Result<T, ApiError> {
         tokio::select! {
             biased;
-            () = self.tenure.until_stale(&self.cluster) => Err(ApiError::new(Cause::Unavailable, "the lock was not renewed in time")),
-            result = self.tenure.send(request) => result,
+            () = self.lock.until_stale(&self.cluster) => Err(ApiError::new(Cause::Unavailable, "the lock was not renewed in time")),
+            result = self.lock.send(request) => result,
         }
     }
 }

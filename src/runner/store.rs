@@ -2,9 +2,7 @@
 
 use super::{RunError, Session};
 use crate::cluster::{Cause, Cluster, Found};
-use crate::objects::Name;
-use crate::plan::PlanId;
-use crate::rollout::State;
+use crate::model::{Name, PlanId, State};
 use std::cell::RefCell;
 
 pub(super) struct Store<'s, C> {
@@ -23,7 +21,7 @@ impl<'s, C: Cluster> Store<'s, C> {
             let mut state = State { holder: session.holder.clone(), ..store.state() };
             edit(&mut state);
             if store.swap(state).await? {
-                session.tenure.claimed.borrow_mut().push(plan.clone());
+                session.lock.claimed.borrow_mut().push(plan.clone());
                 return Ok(store);
             }
         }
@@ -64,7 +62,7 @@ impl<'s, C: Cluster> Store<'s, C> {
             match lease.map_err(self.failed("read"))? {
                 Some(lease) if lease.holder != self.session.holder => return Err(RunError::LockLost),
                 Some(_) => self.current.borrow_mut().1 = None,
-                None => self.session.tenure.next_renewal().await,
+                None => self.session.lock.next_renewal().await,
             }
             return Ok(());
         }

@@ -4,7 +4,7 @@ use crate::measure::{measure, median};
 use crate::support::command::Run;
 use crate::support::lab::Lab;
 use crate::support::plane::RUNTIME;
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};

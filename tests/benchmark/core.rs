@@ -1,12 +1,11 @@
-//! The pure core's cost for one input, over a whole rollout with no cluster behind it.
+//! The engine's cost for one input, over a whole rollout with no cluster behind it.
 
-use crate::objects::{Job, JobEnd, Name, Node};
-use crate::plan::{LoadOptions, Source, Target, Version, load};
-use crate::rollout::{
-    Action, Call, Change, Feed, Input, Limits, Now, Observation, Reply, Rollout, Rules, Scene, Scope, State,
-};
 use crate::support::command::plan_text;
-use std::collections::{HashMap, VecDeque};
+use nodeturn::engine::{Action, Call, Engine, IdealCluster, Mode, Now, Output, PlanInput, PreflightFacts};
+use nodeturn::model::{Name, Node, State, Tally};
+use nodeturn::plan::{LoadOptions, Source, Target, Version, load};
+use nodeturn::policy::{Limits, Rules, Scope};
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 pub fn run() {
@@ -24,62 +23,38 @@ fn cost_of_an_input(count: usize) -> Duration {
     let rules = Rules::new(&Target::new(plan, Version::new("v2").unwrap(), &[]), Limits::default(), Scope::default());
     let node = |number| {
         let name: Name = format!("worker-{number}").into();
-        (name.clone(), Node { uid: name.clone(), name, ready: true, ..Node::default() })
+        Node { uid: name.clone(), name, ready: true, ..Node::default() }
     };
-    let mut nodes: HashMap<Name, Node> = (0..count).map(node).collect();
-    let mut rollout = Rollout::new(rules, State::default(), Scene::default());
-    let observed = |observation| Input::Observed(Box::new(observation));
-    // Replies come before the end of any Job, as they would from a cluster.
-    let (mut replies, mut job_ends) = (VecDeque::new(), VecDeque::new());
-    let (mut spent, mut inputs) = (Duration::ZERO, 0);
-    let mut now = Now::default();
-    let mut actions = rollout.step(now).0;
-    loop {
-        for action in actions {
-            replies.extend(match action {
-                Action::Watch(Feed::Nodes) => {
-                    Some(observed(Observation::Node(Change::Listed(nodes.values().cloned().collect()))))
-                }
-                Action::Watch(Feed::Jobs) => Some(observed(Observation::Job(Change::Listed(Vec::new())))),
-                Action::Watch(Feed::OurPods) => Some(observed(Observation::OurPod(Change::Listed(Vec::new())))),
-                Action::Watch(Feed::OtherStates) => Some(observed(Observation::OtherState(Change::Listed(Vec::new())))),
-                Action::Store(_) => Some(Input::Stored),
-                Action::Call(ticket, Call::CreateJob(order, _)) => {
-                    let (namespace, controller, plan) = ("bench".into(), "nodeturn".into(), "os".into());
-                    let job = Job {
-                        name: order.name.clone(),
-                        uid: order.name.clone(),
-                        node: order.node,
-                        namespace,
-                        controller,
-                        plan,
-                        ..Job::default()
-                    };
-                    job_ends.push_back(observed(Observation::Job(Change::Applied(Job {
-                        end: Some(JobEnd::Succeeded),
-                        ..job
-                    }))));
-                    Some(Input::Replied(ticket, Reply::Created { uid: Some(order.name) }))
-                }
-                Action::Call(ticket, Call::PatchNode(patch)) => {
-                    let node = nodes.get_mut(&patch.node).unwrap();
-                    node.apply(&patch);
-                    Some(Input::Replied(ticket, Reply::Nodes(vec![(node.as_seen(), Some(node.clone()))])))
-                }
-                _ => None,
-            });
+    let plans = vec![PlanInput { rules, state: State::default(), facts: PreflightFacts::default() }];
+    let mut cluster = IdealCluster::new(&plans, (0..count).map(node));
+    let mut engine = Engine::new(plans, Mode::RollOut);
+    let (mut replies, mut running) = (VecDeque::new(), VecDeque::new());
+    let (mut spent, mut inputs, mut now) = (Duration::ZERO, 0, Now::default());
+    let mut outputs = engine.step(now);
+    while !engine.is_finished() {
+        for output in outputs {
+            if let Output::Action { action: Action::Call(_, Call::CreateJob(order, _)), .. } = &output {
+                running.push_back(order.node.clone());
+            }
+            cluster.answer(output);
         }
-        let input = replies.pop_front().or_else(|| job_ends.pop_front());
+        replies.extend(cluster.take_inputs());
+        // Replies come before the end of any Job, as they would from a cluster.
+        if replies.is_empty()
+            && let Some(node) = running.pop_front()
+        {
+            cluster.finish(0, &node);
+            replies.extend(cluster.take_inputs());
+        }
         let started = Instant::now();
-        match (input, rollout.next_alarm()) {
-            (Some(input), _) => rollout.handle(input, now),
-            (None, Some(alarm)) => now.active = now.active.max(alarm),
-            (None, None) => break,
+        match replies.pop_front() {
+            Some(input) => engine.handle(input, now),
+            None => now.active = now.active.max(engine.next_alarm().unwrap()),
         }
-        actions = rollout.step(now).0;
+        outputs = engine.step(now);
         // The first lists are counted too, spread over the inputs that follow.
         (spent, inputs) = (spent + started.elapsed(), inputs + 1);
     }
-    assert_eq!(rollout.tally().unwrap().done, count);
+    assert_eq!(Tally::of_turns(&engine.outcomes(now).unwrap()).done, count);
     spent / inputs
 }

@@ -1,22 +1,8 @@
 //! Speed and memory. `tests/bench` runs it, and `docs/performance.md` has the method.
 
-// The pure modules are compiled in, since the crate has no library to link.
-#![allow(dead_code, unused_imports, reason = "only a part of the shared modules is used")]
-
-#[path = "../../src/drain/mod.rs"]
-mod drain;
-#[path = "../../src/job/mod.rs"]
-mod job;
-#[path = "../../src/objects/mod.rs"]
-mod objects;
-#[path = "../../src/plan/mod.rs"]
-mod plan;
-#[path = "../../src/rollout/mod.rs"]
-mod rollout;
 #[path = "../support/mod.rs"]
+#[allow(dead_code, reason = "only a part of what the tests share is used")]
 mod support;
-#[path = "../../src/text.rs"]
-mod text;
 
 mod cluster;
 mod core;

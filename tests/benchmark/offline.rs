@@ -34,7 +34,7 @@ pub fn run() {
 }
 
 fn metadata(name: String, namespace: Option<String>, labels: Value) -> Value {
-    let uid = format!("{:0>36}", crate::objects::names::fingerprint(&[&name]));
+    let uid = format!("{:0>36}", nodeturn::model::names::fingerprint(&[&name]));
     let mut metadata = json!({"name": name, "labels": labels, "uid": uid, "resourceVersion": "123456789", "creationTimestamp": "2026-01-05T10:00:00Z"});
     metadata.as_object_mut().unwrap().extend(namespace.map(|namespace| ("namespace".into(), namespace.into())));
     metadata

@@ -25,7 +25,7 @@ fn a_drain_that_times_out_is_uncordoned_and_reported_kured_1129() {
     lab.replica("db", "worker-1");
     lab.budget("guard", "db", 1);
     let ended = lab.apply(&lab.plan("drain: {timeout: 4s}"), &["--allow", "budget"]).exits(1);
-    ended.says("worker-1 failed in drain").says("did not finish within 4s: pod").says("handed back");
+    ended.says("worker-1 failed in drain").says("did not finish within 4s: pod").says("back in service");
     assert_eq!([lab.cordoned(), lab.listed(), lab.started()], [NONE; 3]);
 }
 

@@ -97,10 +97,10 @@ fn a_node_with_a_lease_must_renew_it_after_its_job() {
 fn a_node_that_goes_down_in_the_soak_is_cordoned_again_and_stops_the_run_suc_256() {
     let lab = Lab::with(0, 2);
     let run = lab.start(&lab.plan("cordon: true\npostCompleteDelay: 10m"), &[]);
-    run.until_it_says("worker-1 soak");
+    run.until_it_says("worker-1 check");
     assert_eq!(lab.cordoned(), NONE);
     lab.set_ready("worker-1", false, "first");
-    run.finish().exits(1).says("the node went down during the soak");
+    run.finish().exits(1).says("the node went down after it was back in service");
     assert_eq!([lab.cordoned(), lab.listed(), lab.started()], [["worker-1"]; 3]);
 }
 
@@ -110,7 +110,7 @@ fn hooks_get_their_node_in_the_environment_and_a_failed_check_shows_its_output()
     let before = "echo $NODETURN_NODE $NODETURN_PLAN $NODETURN_VERSION >> before";
     let check = "[ $NODETURN_NODE = worker-1 ] || { echo unwell >&2; exit 9; }";
     let ended = lab.apply(&lab.plan("cordon: true"), &["--before-node", before, "--check", check]).exits(1);
-    ended.says("worker-2 failed in soak, exit code 9").says("| unwell").never_says("NODETURN_NODE");
+    ended.says("worker-2 failed in check, exit code 9").says("| unwell").never_says("NODETURN_NODE");
     assert_eq!(std::fs::read_to_string(lab.folder.path().join("before")).unwrap(), "worker-1 os v2\nworker-2 os v2\n");
     assert_eq!([lab.done(), lab.cordoned()], [["worker-1"], ["worker-2"]]);
 }

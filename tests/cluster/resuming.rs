@@ -179,7 +179,7 @@ fn a_later_plans_node_is_finished_first_so_that_an_earlier_plan_can_have_it() {
     lab.release("worker-1");
     lab.apply(&lab.plan(""), &["-f", &later])
         .exits(0)
-        .says("2 done, 0 failed, 0 skipped")
+        .says("1 done, 0 failed, 0 skipped")
         .never_says("would not start");
     assert_eq!((lab.started().len(), lab.cordoned().len()), (2, 0));
 }

@@ -67,7 +67,7 @@ fn a_node_that_goes_down_takes_a_slot_and_one_that_was_down_does_not() {
     lab.until_running("worker-1");
     lab.set_ready("worker-3", false, "first");
     lab.release("worker-1");
-    run.until_it_says("no slot is free: worker-3 went down (for up to");
+    run.until_it_says("the concurrency is used up: worker-3 went down (for up to");
     lab.set_ready("worker-3", true, "first");
     run.finish().exits(5).says("NotReady, and so left out: worker-4");
     assert_eq!(lab.started(), ["worker-1", "worker-2", "worker-3"]);
@@ -118,7 +118,8 @@ fn a_node_that_goes_down_during_an_earlier_plan_takes_a_slot_of_the_later_one() 
     lab.until_running("worker-1");
     lab.set_ready("worker-3", false, "first");
     lab.release("worker-1");
-    run.until_it_says("no slot is free: worker-3 went down (for up to");
+    run.until_it_says("the concurrency is used up: worker-3 went down (for up to");
     lab.set_ready("worker-3", true, "first");
-    run.finish().exits(0).says("4 done");
+    run.finish().exits(0).says("3 done");
+    assert_eq!(lab.started().len(), 4);
 }

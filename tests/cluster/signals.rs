@@ -14,7 +14,7 @@ fn the_first_signal_hands_back_what_has_not_begun_and_waits_for_the_rest() {
     lab.until_running("worker-1");
     run.until_it_says("worker-2 drain");
     run.signal(Signal::TERM);
-    run.until_it_says("worker-2 handed back");
+    run.until_it_says("worker-2 released");
     assert_eq!(lab.cordoned(), ["worker-1"]);
     lab.release("worker-1");
     run.finish().exits(143).says("1 done, 0 failed, 0 skipped, 2 remaining");

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 /// Creates the plan's Job for the node under another name.
-fn plant(lab: &Lab, plan: &str, node: &str, name: &str, change: impl FnOnce(&mut Value)) {
+pub fn plant(lab: &Lab, plan: &str, node: &str, name: &str, change: impl FnOnce(&mut Value)) {
     let mut job = lab.nodeturn(&["render", "-f", plan, "--node", node]).run().exits(0).json()["items"][0].clone();
     job["metadata"]["name"] = name.into();
     change(&mut job);
@@ -117,7 +117,7 @@ fn a_node_that_another_plan_holds_is_not_started() {
     let lab = Lab::with(0, 2);
     lab.behave("worker-1", |node| node.outcome = Outcome::Fail);
     lab.apply(&lab.file("other.yaml", plan_text("").replace("name: os", "name: other")), &[]).exits(1);
-    lab.apply(&lab.plan(""), &[]).exits(5).says("worker-1 is on the applying list of plan");
+    lab.apply(&lab.plan(""), &[]).exits(5).says("worker-1 is still held by plan");
     assert_eq!(lab.done(), ["worker-2"]);
 }
 
@@ -145,5 +145,6 @@ fn a_later_plans_job_is_out_of_turn_while_an_earlier_plan_runs() {
     plant(&lab, &later, "worker-2", "early", |_| {});
     run.until_it_says("Job early deleted");
     ["worker-1", "worker-2"].iter().for_each(|node| lab.release(node));
-    run.finish().exits(0).says("4 done");
+    run.finish().exits(0).says("2 done");
+    assert_eq!(lab.world().upgraded.len(), 4);
 }

@@ -49,7 +49,7 @@ fn a_node_that_died_after_its_label_still_takes_a_slot_in_the_next_run() {
     let plan = lab.plan("");
     let run = start_and_lose_a_done_node(&lab, &plan);
     lab.release("worker-2");
-    run.until_it_says("no slot is free: worker-1");
+    run.until_it_says("the concurrency is used up: worker-1");
     lab.crash(run);
     lab.apply(&plan, &["--node-timeout", "2s", "-o", "json"]).exits(5).gives_reason("worker-1");
     assert_eq!(lab.started(), ["worker-1", "worker-2"]);
@@ -160,4 +160,82 @@ fn a_resumed_job_that_fails_within_the_allowance_counts_once_and_is_not_retried(
     assert_eq!(lab.started().iter().filter(|node| *node == "worker-1").count(), 1);
     assert_eq!((&ended.failure()["node"], &ended.events("summary")[0]["failed"]), (&json!("worker-1"), &json!(1)));
     assert_eq!(lab.listed(), ["worker-1"]);
+}
+
+#[test]
+fn a_node_that_dies_during_a_later_plan_keeps_the_run_from_succeeding() {
+    let lab = Lab::with(0, 2);
+    lab.hold("worker-2");
+    let only = |node: &str| format!("nodeSelector: {{matchLabels: {{kubernetes.io/hostname: {node}}}}}");
+    let (plan, later) = (lab.plan(&only("worker-1")), lab.other_plan("later", "", &only("worker-2")));
+    let run = lab.start(&plan, &["-f", &later]);
+    lab.until_running("worker-2");
+    lab.set_ready("worker-1", false, "first");
+    lab.release("worker-2");
+    run.finish().exits(5).says("NotReady since the upgrade: worker-1");
+    lab.apply(&plan, &["-f", &later, "--node-timeout", "1s"]).exits(5).says("worker-1 is NotReady since its upgrade");
+}
+
+#[test]
+fn a_run_for_other_nodes_names_one_that_died_after_its_label_and_does_not_forget_it() {
+    let lab = Lab::with(0, 3);
+    let plan = lab.plan("");
+    lab.crash(start_and_lose_a_done_node(&lab, &plan));
+    lab.release("worker-2");
+    let others = ["--only", "worker-2,worker-3", "--concurrency", "3"];
+    lab.apply(&plan, &others).exits(0).says("left out, and NotReady since the upgrade: worker-1");
+    lab.apply(&plan, &["--node-timeout", "1s"]).exits(5).says("worker-1 is NotReady since its upgrade");
+}
+
+#[test]
+fn a_node_that_is_deleted_after_its_label_is_named() {
+    let lab = Lab::with(0, 2);
+    let run = start_and_lose_a_done_node(&lab, &lab.plan(""));
+    lab.delete_node("worker-1");
+    lab.release("worker-2");
+    run.finish().exits(0).says("upgraded, and deleted since: worker-1");
+}
+
+/// `worker-1` is at the version, has failed its check, and the state is pruned.
+fn fail_and_lose_the_state(lab: &Lab) -> String {
+    let plan = lab.plan(&format!("{K3S}\ncordon: true"));
+    lab.apply(&plan, &["--check", "false"]).exits(1);
+    lab.delete("configmaps/nodeturn-os");
+    plan
+}
+
+#[test]
+fn a_failed_node_whose_state_is_pruned_still_has_to_pass_its_check() {
+    let lab = Lab::with(0, 1);
+    let plan = fail_and_lose_the_state(&lab);
+    lab.apply(&plan, &["--check", "false"]).exits(1);
+    assert_eq!((lab.done(), lab.cordoned().len()), (vec![], 1));
+    lab.apply(&plan, &["--check", "true"]).exits(0);
+    assert_eq!((lab.done().len(), lab.cordoned()), (1, vec![]));
+}
+
+#[test]
+fn the_damage_of_an_upgrade_whose_state_is_pruned_does_not_count_as_old() {
+    let lab = Lab::with(0, 1);
+    lab.preload_image();
+    let plan = fail_and_lose_the_state(&lab);
+    lab.set_condition("worker-1", "NetworkUnavailable");
+    lab.apply(&plan, &["--node-timeout", "3s"]).exits(1).says("NetworkUnavailable");
+    assert_eq!(lab.done(), NONE);
+
+    lab.nodeturn(&["abort", "os", "--yes"]).run().exits(0);
+    lab.preview(&plan, &[]).exits(0).says("unwell: worker-1 (NetworkUnavailable)");
+}
+
+#[test]
+fn a_cordon_that_its_owner_lifts_after_a_failure_stays_lifted() {
+    let lab = Lab::with(0, 1);
+    lab.patch_node("worker-1", json!({"spec": {"unschedulable": true}}));
+    lab.behave("worker-1", |node| node.outcome = Outcome::Fail);
+    let plan = lab.plan("cordon: true");
+    lab.apply(&plan, &[]).exits(1);
+    lab.patch_node("worker-1", json!({"spec": {"unschedulable": false}}));
+    lab.behave("worker-1", |node| node.outcome = Outcome::Succeed);
+    lab.apply(&plan, &[]).exits(0);
+    assert_eq!(lab.cordoned(), NONE);
 }

@@ -10,6 +10,7 @@ mod web;
 mod channels;
 mod files;
 mod generated;
+mod layers;
 mod mistakes;
 mod outputs;
 mod rendering;

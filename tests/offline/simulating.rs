@@ -45,7 +45,7 @@ fn a_quiet_log_gets_a_sign_of_life_at_least_once_a_minute() {
         "{}",
         ended.stderr
     );
-    ended.says("worker-1 in soak");
+    ended.says("worker-1 in check");
 }
 
 #[test]
@@ -133,4 +133,33 @@ fn a_version_that_is_not_of_the_nodes_distribution_gets_a_warning() {
     assert_eq!(warnings(K3S_PAIR, "v1.34.3+k3s1"), 0);
     assert_ne!(warnings(K3S_PAIR, "v1.34.3"), 0);
     assert_ne!(warnings("plans/rke2.yaml", "v1.34.3+rke2r1"), 0);
+}
+
+#[test]
+fn the_preview_shows_what_runs_as_root_but_not_the_value_of_a_var() {
+    let plan = plan_text("upgrade: {image: tools, command: [sh, -c], args: ['fetch --token ${TOKEN} | sh']}");
+    let ended = nodeturn(&["preview", "--simulate", "--var", "TOKEN=hunter2", "-f", "-"]).feed(plan).exits(0);
+    ended.says("as root: sh -c 'fetch --token ${TOKEN} | sh'").never_says("hunter2");
+}
+
+#[test]
+fn the_preview_says_until_when_an_open_window_lasts() {
+    let now = jiff::Timestamp::now();
+    let [start, end] = [-1, 2].map(|hours| (now + jiff::SignedDuration::from_hours(hours)).strftime("%H:%M"));
+    let plan = plan_text(&format!("window: {{startTime: '{start}', endTime: '{end}', timeZone: UTC}}"));
+    nodeturn(&["preview", "--simulate", "-f", "-"])
+        .feed(plan)
+        .exits(0)
+        .says("nodes may start until")
+        .says(&format!("{end} UTC"));
+}
+
+#[test]
+fn waits_and_failures_have_a_code_and_json_keeps_its_texts() {
+    let flags =
+        ["apply", "--simulate", "-o", "json", "--simulate-failure", "server-1", "--max-failures", "1", "-f", "-"];
+    let ended = nodeturn(&flags).feed(plan_text("")).exits(1);
+    assert_eq!(ended.failure()["code"], "job-failed");
+    assert_eq!(ended.events("node-waiting")[0]["code"], "pod-retried");
+    ended.gives_reason("every slot is held by a failed node").says("failed nodes use up the concurrency: server-1");
 }

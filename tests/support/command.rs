@@ -226,6 +226,14 @@ impl Ended {
         texts(&self.events(kind), "node")
     }
 
+    /// The arguments of each command that the closing report suggests for going on.
+    pub fn suggestions(&self) -> Vec<Vec<String>> {
+        let lines = self.stdout.lines().chain(self.stderr.lines());
+        let commands =
+            lines.filter_map(|line| line.strip_prefix("  nodeturn ")).filter(|line| line.starts_with("apply"));
+        commands.map(|command| command.split(' ').map(String::from).collect()).collect()
+    }
+
     /// The event of the one node that failed.
     #[track_caller]
     pub fn failure(&self) -> Value {

@@ -273,7 +273,7 @@ impl Kubelets {
                     self.send(
                         "PATCH",
                         &status,
-                        json!({"status": {"nodeInfo": {"kubeletVersion": tag.replace('-', "+")}}}),
+                        json!({"status": {"nodeInfo": {"kubeletVersion": kubelet_version(tag)}}}),
                     )
                     .await;
                 }
@@ -283,6 +283,11 @@ impl Kubelets {
         self.world().freed.push_back(Instant::now());
         self.end(pod, 0, "Completed").await;
     }
+}
+
+/// The kubelet of an RKE2 release candidate does not show that it is one.
+fn kubelet_version(tag: &str) -> String {
+    tag.split('-').filter(|part| !(part.starts_with("rc") && tag.contains("rke2"))).collect::<Vec<_>>().join("+")
 }
 
 pub fn readiness(ready: bool, boot_id: &str) -> Value {

@@ -256,6 +256,12 @@ impl Lab {
         self.file("plan.yaml", plan_text(fields))
     }
 
+    /// A second plan, with its annotations in flow style.
+    pub fn other_plan(&self, name: &str, annotations: &str, fields: &str) -> String {
+        let metadata = format!("name: {name}\n  annotations: {{{annotations}}}");
+        self.file(&format!("{name}.yaml"), plan_text(fields).replace("name: os", &metadata))
+    }
+
     pub fn nodeturn(&self, arguments: &[&str]) -> Command {
         let mut command = command::nodeturn(arguments);
         command.args(["-n", &self.namespace]).env("KUBECONFIG", &self.kubeconfig).current_dir(self.folder.path());

@@ -1,17 +1,22 @@
-//! The seam's methods as requests.
+//! The cluster interface as requests.
 
-use super::transport::{BUDGETS, CONFIG_MAPS, JOBS, Kind, LEASES, Live, NAMESPACES, NODES, PODS, Query, classify};
-use crate::cluster::{Announcement, ApiError, Cause, Cluster, Found, Lease, PodQuery, Removal, Stream};
-use crate::drain::DaemonSets;
+use super::errors::classify;
+use super::query::Query;
+use super::transport::{Built, Live};
+use super::watch::{changes, changes_widely};
+use crate::cluster::{
+    Announcement, ApiError, Cause, Effect, Kind, Objects, PodQuery, Reads, Records, Removal, Stream, Writes,
+};
 use crate::job::{self, JobOptions, JobOrder};
-use crate::objects::{Job, Name, Node, NodePatch, Pod, Wire, keys};
-use crate::plan::{Companion, CompanionKind, PlanId, SecretContent, Target};
-use crate::preflight::{Inquiry, Snapshot};
-use crate::rollout::{Change, Feed, Observation, State, StoredState};
+use crate::model::{
+    Budget, Budgets, Change, DaemonSets, Feed, Job, Lease, Name, Node, NodePatch, Observation, PlanId, Pod, PodsByNode,
+    Right, State, StoredState, Wire, Workloads, keys, names,
+};
+use crate::plan::Target;
 use futures::{AsyncBufReadExt, AsyncReadExt, StreamExt, TryStreamExt};
-use http::Method;
 use jiff::Timestamp;
-use serde::de::IgnoredAny;
+use kube::api::{DeleteParams, EvictParams, GetParams, LogParams, Patch, PatchParams, PostParams, Preconditions};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -21,128 +26,135 @@ type Result<T> = std::result::Result<T, ApiError>;
 const LINE_LIMIT: u64 = 8 << 10;
 
 fn upgrade_jobs(namespace: &str) -> Query {
-    JOBS.all_in(namespace).labelled(format!("{},{}", keys::CONTROLLER, keys::PLAN))
+    Query::within(Kind::JOBS, namespace).labelled(format!("{},{}", keys::CONTROLLER, keys::PLAN))
 }
 
 fn all_states(namespace: &str) -> Query {
-    CONFIG_MAPS.all_in(namespace).labelled(keys::STATE)
+    Query::within(Kind::CONFIG_MAPS, namespace).labelled(keys::STATE)
 }
 
 fn pods_on(node: &str) -> Query {
-    PODS.all_in("").with_field(format!("spec.nodeName={node}"))
+    Query::all(Kind::PODS).with_field(format!("spec.nodeName={node}"))
 }
 
-fn delete_options(pod: &Removal) -> Value {
-    json!({"gracePeriodSeconds": pod.grace_period, "preconditions": {"uid": pod.uid, "resourceVersion": pod.revision}})
+fn get(kind: Kind, namespace: Option<&str>, name: &str) -> Built {
+    kind.at(namespace).get(name, &GetParams::default())
 }
 
-impl Live {
-    async fn write(&self, method: Method, path: &str, body: Value) -> Result<()> {
-        self.send::<IgnoredAny>(method, path, &body).await.map(drop)
-    }
-
-    async fn revision_after(&self, method: Method, path: &str, body: Value) -> Result<Name> {
-        Ok(self.send::<Wire>(method, path, &body).await?.metadata.resource_version.into())
-    }
-
-    pub(super) async fn read<T: From<Wire>>(&self, path: &str) -> Result<T> {
-        self.get::<Wire>(path).await.map(T::from)
-    }
+fn create(kind: Kind, namespace: Option<&str>, manifest: &Value) -> Built {
+    kind.at(namespace).create(&PostParams::default(), manifest.to_string().into())
 }
 
-impl Cluster for Live {
+fn merge(kind: Kind, namespace: Option<&str>, name: &str, patch: Value) -> Built {
+    kind.at(namespace).patch(name, &PatchParams::default(), &Patch::Merge(patch))
+}
+
+fn only_if(uid: Option<&str>, revision: Option<&str>) -> DeleteParams {
+    DeleteParams::default()
+        .preconditions(Preconditions { uid: uid.map(Into::into), resource_version: revision.map(Into::into) })
+}
+
+fn delete_options(pod: &Removal) -> DeleteParams {
+    DeleteParams { grace_period_seconds: pod.grace_period, ..only_if(pod.uid.as_deref(), pod.revision.as_deref()) }
+}
+
+fn revision_of(written: Wire) -> Name {
+    written.metadata.resource_version.into()
+}
+
+impl Reads for Live {
     fn now(&self) -> Timestamp {
         Timestamp::now()
     }
 
-    async fn snapshot(&self, inquiry: &Inquiry<'_>) -> Result<Snapshot> {
-        self.survey(inquiry).await
-    }
-
-    fn watch(&self, feed: &Feed, plan: &PlanId) -> Stream<Observation> {
-        let namespace = &plan.namespace;
-        match feed.clone() {
-            Feed::Nodes => self.changes(NODES.all_in("")).map_ok(Observation::Node).boxed_local(),
-            Feed::Jobs => self.changes_widely(upgrade_jobs(namespace)).map_ok(Observation::Job).boxed_local(),
-            Feed::OurPods => {
-                let ours = PODS.all_in(namespace).labelled(format!("{}={}", keys::CONTROLLER, keys::US));
-                self.changes(ours).map_ok(Observation::OurPod).boxed_local()
-            }
-            Feed::NodeLeases => {
-                self.changes(LEASES.all_in("kube-node-lease")).map_ok(Observation::NodeLease).boxed_local()
-            }
-            Feed::Budgets => self.changes(BUDGETS.all_in("")).map_ok(Observation::Budget).boxed_local(),
-            Feed::OtherStates => {
-                self.changes_widely(all_states(namespace)).map_ok(Observation::OtherState).boxed_local()
-            }
-            Feed::PodsOn(node) => self
-                .changes(pods_on(&node))
-                .map_ok(move |change| Observation::PodOn(node.clone(), change))
+    fn watch(&self, feed: &Feed) -> Stream<Observation> {
+        fn about<T: 'static>(
+            name: &Name,
+            changes: Stream<T>,
+            observation: fn(Name, T) -> Observation,
+        ) -> Stream<Observation> {
+            let name = name.clone();
+            changes.map_ok(move |change| observation(name.clone(), change)).boxed_local()
+        }
+        match feed {
+            Feed::Nodes => changes(self, Query::all(Kind::NODES)).map_ok(Observation::Node).boxed_local(),
+            Feed::NodeLeases => changes(self, Query::within(Kind::LEASES, "kube-node-lease"))
+                .map_ok(Observation::NodeLease)
                 .boxed_local(),
+            Feed::Budgets => changes(self, Query::all(Kind::BUDGETS)).map_ok(Observation::Budget).boxed_local(),
+            Feed::Jobs(namespace) => about(namespace, changes_widely(self, upgrade_jobs(namespace)), Observation::Job),
+            Feed::States(namespace) => {
+                about(namespace, changes_widely(self, all_states(namespace)), Observation::State)
+            }
+            Feed::OurPods(namespace) => {
+                let ours = Query::within(Kind::PODS, namespace).labelled(format!("{}={}", keys::CONTROLLER, keys::US));
+                about(namespace, changes(self, ours), Observation::OurPod)
+            }
+            Feed::PodsOn(node) => about(node, changes(self, pods_on(node)), Observation::PodOn),
         }
-    }
-
-    async fn lease(&self, namespace: &str) -> Result<Lease> {
-        self.read(&LEASES.named(namespace, Lease::NAME)).await
-    }
-
-    fn watch_lease(&self, namespace: &str) -> Stream<Option<Lease>> {
-        let changes = self.changes(LEASES.all_in(namespace).with_field(format!("metadata.name={}", Lease::NAME)));
-        let current = |change| match change {
-            Change::Listed(mut leases) => leases.pop(),
-            Change::Applied(lease) => Some(lease),
-            Change::Deleted(_) => None,
-        };
-        changes.map_ok(current).boxed_local()
-    }
-
-    async fn write_lease(&self, namespace: &str, holder: &str, revision: Option<&str>) -> Result<Name> {
-        let spec =
-            json!({"holderIdentity": holder, "leaseDurationSeconds": 15, "renewTime": format!("{:.6}", self.now())});
-        let body = json!({"metadata": {"name": Lease::NAME, "resourceVersion": revision}, "spec": spec});
-        match revision {
-            // A PUT would create a Lease anew that someone else has taken and released since.
-            Some(_) => self.revision_after(Method::PATCH, &LEASES.named(namespace, Lease::NAME), body).await,
-            None => self.revision_after(Method::POST, &LEASES.path(namespace), body).await,
-        }
-    }
-
-    async fn delete_lease(&self, namespace: &str, revision: &str) -> Result<()> {
-        let options = json!({"preconditions": {"resourceVersion": revision}});
-        self.write(Method::DELETE, &LEASES.named(namespace, Lease::NAME), options).await
-    }
-
-    async fn state(&self, plan: &PlanId) -> Result<StoredState> {
-        self.read(&CONFIG_MAPS.named(&plan.namespace, &State::object_name(&plan.name))).await
-    }
-
-    async fn states(&self, namespace: &str) -> Result<Vec<StoredState>> {
-        self.list_widely(&all_states(namespace)).await
-    }
-
-    async fn write_state(&self, plan: &PlanId, state: &State, revision: Option<&str>) -> Result<Name> {
-        let name = State::object_name(&plan.name);
-        let metadata = json!({"name": name, "resourceVersion": revision, "labels": {keys::STATE: plan.name}});
-        let body = json!({"metadata": metadata, "data": {State::KEY: state.encode()}});
-        match revision {
-            Some(_) => self.revision_after(Method::PUT, &CONFIG_MAPS.named(&plan.namespace, &name), body).await,
-            None => self.revision_after(Method::POST, &CONFIG_MAPS.path(&plan.namespace), body).await,
-        }
-    }
-
-    async fn delete_state(&self, plan: &PlanId, revision: &str) -> Result<()> {
-        let path = CONFIG_MAPS.named(&plan.namespace, &State::object_name(&plan.name));
-        self.write(Method::DELETE, &path, json!({"preconditions": {"resourceVersion": revision}})).await
     }
 
     async fn nodes(&self) -> Result<Vec<Node>> {
-        self.list(&NODES.all_in("")).await
+        self.list_all(&Query::all(Kind::NODES)).await
     }
 
     async fn node(&self, name: &str) -> Result<Node> {
-        self.read(&NODES.named("", name)).await
+        self.fetch(get(Kind::NODES, None, name)).await
     }
 
+    async fn jobs(&self, namespace: &str) -> Result<Vec<Job>> {
+        self.list_widely(&upgrade_jobs(namespace)).await
+    }
+
+    async fn job(&self, namespace: &str, name: &str) -> Result<Job> {
+        self.fetch(get(Kind::JOBS, Some(namespace), name)).await
+    }
+
+    async fn pods(&self, query: PodQuery<'_>) -> Result<Vec<Pod>> {
+        let query = match query {
+            PodQuery::OfJob { namespace, job } => {
+                Query::within(Kind::PODS, namespace).labelled(format!("job-name={job}"))
+            }
+            PodQuery::OnNode(node) => pods_on(node),
+        };
+        self.list_all(&query).await
+    }
+
+    async fn all_pods(&self) -> Result<PodsByNode> {
+        self.list_all(&Query::all(Kind::PODS)).await.map(Workloads::by_node)
+    }
+
+    async fn budgets(&self) -> Result<Budgets> {
+        self.list_all::<Budget>(&Query::all(Kind::BUDGETS)).await.map(Budgets::from_iter)
+    }
+
+    async fn daemon_sets(&self) -> Result<DaemonSets> {
+        let all = self.list(Kind::DAEMON_SETS, None).await?;
+        Ok(all.into_iter().map(|set| (set.metadata.namespace.into(), set.metadata.name.into())).collect())
+    }
+
+    fn log(&self, namespace: &str, pod: &str, tail: Option<usize>) -> Stream<String> {
+        let tail_lines = tail.and_then(|lines| lines.try_into().ok());
+        let request = Kind::PODS
+            .at(Some(namespace))
+            .logs(pod, &LogParams { follow: tail.is_none(), tail_lines, ..LogParams::default() });
+        let client = self.client();
+        let lines = async move {
+            let request = request.map_err(|error| ApiError::new(Cause::Refused, error.to_string()))?;
+            let body = Box::pin(client.request_stream(request).await.map_err(classify)?);
+            Ok::<_, ApiError>(futures::stream::try_unfold(body, async |mut body| {
+                let mut line = Vec::new();
+                let read = (&mut body).take(LINE_LIMIT).read_until(b'\n', &mut line).await;
+                let length = read.map_err(|error| ApiError::new(Cause::Unavailable, error.to_string()))?;
+                Ok((length > 0)
+                    .then(|| (String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned(), body)))
+            }))
+        };
+        futures::stream::once(lines).try_flatten().boxed_local()
+    }
+}
+
+impl Writes for Live {
     async fn patch_node(&self, patch: &NodePatch) -> Result<Node> {
         let metadata =
             json!({"resourceVersion": patch.revision, "labels": patch.labels, "annotations": patch.annotations});
@@ -150,7 +162,7 @@ impl Cluster for Live {
             Some(unschedulable) => json!({"metadata": metadata, "spec": {"unschedulable": unschedulable}}),
             None => json!({"metadata": metadata}),
         };
-        self.send::<Wire>(Method::PATCH, &NODES.named("", &patch.node), &body).await.map(Node::from)
+        self.fetch(merge(Kind::NODES, None, &patch.node, body)).await
     }
 
     async fn announce(&self, announcement: &Announcement) -> Result<()> {
@@ -168,26 +180,18 @@ impl Cluster for Live {
             "count": 1,
         });
         // Events of objects that have no namespace belong in `default`.
-        self.write(Method::POST, &Kind::core("events").path("default"), event).await
-    }
-
-    async fn jobs(&self, namespace: &str) -> Result<Vec<Job>> {
-        self.list_widely(&upgrade_jobs(namespace)).await
-    }
-
-    async fn job(&self, namespace: &str, name: &str) -> Result<Job> {
-        self.read(&JOBS.named(namespace, name)).await
+        self.write(create(Kind::EVENTS, Some("default"), &event)).await
     }
 
     async fn create_job(&self, target: &Target, order: &JobOrder, options: JobOptions) -> Result<Job> {
-        let manifest = job::job(target, order, options);
-        self.send::<Wire>(Method::POST, &JOBS.path(&target.plan.id.namespace), &manifest).await.map(Job::from)
+        self.fetch(create(Kind::JOBS, Some(&target.plan.id.namespace), &job::job(target, order, options))).await
     }
 
     async fn delete_job(&self, job: &Job) -> Result<()> {
         // The API's default for a Job would leave its pods running.
-        let options = json!({"propagationPolicy": "Foreground", "preconditions": {"uid": job.uid, "resourceVersion": job.revision}});
-        self.write(Method::DELETE, &JOBS.named(&job.namespace, &job.name), options).await
+        let propagation_policy = Some(kube::api::PropagationPolicy::Foreground);
+        let options = DeleteParams { propagation_policy, ..only_if(Some(&job.uid), Some(&job.revision)) };
+        self.write(Kind::JOBS.at(Some(&job.namespace)).delete(&job.name, &options)).await
     }
 
     async fn set_ttl(&self, namespace: &str, job: &str, uid: &str, ttl: Duration) -> Result<()> {
@@ -195,87 +199,117 @@ impl Cluster for Live {
         let metadata = json!({"uid": uid, "managedFields": [{}]});
         let body =
             json!({"metadata": metadata, "spec": {"ttlSecondsAfterFinished": ttl.as_secs().min(i32::MAX as u64)}});
-        self.write(Method::PATCH, &JOBS.named(namespace, job), body).await
-    }
-
-    async fn pods(&self, query: PodQuery<'_>) -> Result<Vec<Pod>> {
-        match query {
-            PodQuery::OfJob { namespace, job } => {
-                self.list(&PODS.all_in(namespace).labelled(format!("job-name={job}"))).await
-            }
-            PodQuery::OnNode(node) => self.list(&pods_on(node)).await,
-        }
+        self.write(merge(Kind::JOBS, Some(namespace), job, body)).await
     }
 
     async fn create_probe(&self, target: &Target, order: &JobOrder, options: JobOptions) -> Result<()> {
-        self.write(Method::POST, &PODS.path(&target.plan.id.namespace), job::probe(target, order, options)).await
+        self.write(create(Kind::PODS, Some(&target.plan.id.namespace), &job::probe(target, order, options))).await
     }
 
     async fn delete_pod(&self, pod: &Removal) -> Result<()> {
-        self.write(Method::DELETE, &PODS.named(&pod.namespace, &pod.name), delete_options(pod)).await
+        self.write(Kind::PODS.at(Some(&pod.namespace)).delete(&pod.name, &delete_options(pod))).await
     }
 
     async fn evict(&self, pod: &Removal) -> Result<()> {
-        let metadata = json!({"name": pod.name, "namespace": pod.namespace});
-        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": delete_options(pod)});
-        self.write(Method::POST, &format!("{}/eviction", PODS.named(&pod.namespace, &pod.name)), eviction).await
-    }
-
-    async fn daemon_sets(&self) -> Result<DaemonSets> {
-        let all: Vec<Wire> = self.list(&Kind { group: "apps", plural: "daemonsets" }.all_in("")).await?;
-        Ok(all.into_iter().map(|set| (set.metadata.namespace.into(), set.metadata.name.into())).collect())
-    }
-
-    fn log(&self, namespace: &str, pod: &str, tail: Option<usize>) -> Stream<String> {
-        let parameter = tail.map_or("follow=true".into(), |lines| format!("tailLines={lines}"));
-        let request = http::Request::get(format!("{}/log?{parameter}", PODS.named(namespace, pod))).body(Vec::new());
-        let client = self.client();
-        let lines = async move {
-            let request = request.map_err(|error| ApiError::new(Cause::Refused, error.to_string()))?;
-            let body = Box::pin(client.request_stream(request).await.map_err(classify)?);
-            Ok::<_, ApiError>(futures::stream::try_unfold(body, async |mut body| {
-                let mut line = Vec::new();
-                let read = (&mut body).take(LINE_LIMIT).read_until(b'\n', &mut line).await;
-                let length = read.map_err(|error| ApiError::new(Cause::Unavailable, error.to_string()))?;
-                Ok((length > 0)
-                    .then(|| (String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned(), body)))
-            }))
-        };
-        futures::stream::once(lines).try_flatten().boxed_local()
-    }
-
-    async fn secret(&self, namespace: &str, name: &str) -> Result<SecretContent> {
-        Ok(SecretContent::of(&self.get(&Kind::core("secrets").named(namespace, name)).await?))
-    }
-
-    async fn create_namespace(&self, name: &str) -> Result<()> {
-        let labels = json!({"pod-security.kubernetes.io/enforce": "privileged"});
-        self.write(Method::POST, &NAMESPACES.path(""), json!({"metadata": {"name": name, "labels": labels}})).await
-    }
-
-    async fn apply(&self, companion: &Companion) -> Result<()> {
-        self.apply_companion(companion, "").await
+        let params = EvictParams { delete_options: Some(delete_options(pod)), ..EvictParams::default() };
+        self.write(Kind::PODS.at(Some(&pod.namespace)).evict(&pod.name, &params)).await
     }
 }
 
-impl Live {
-    pub(super) async fn companion(&self, kind: CompanionKind, namespace: &str, name: &str) -> Result<Option<Value>> {
-        self.get(&Kind::core(kind.resource()).named(namespace, name)).await.found()
+impl Records for Live {
+    async fn lease(&self, namespace: &str) -> Result<Lease> {
+        self.fetch(get(Kind::LEASES, Some(namespace), Lease::NAME)).await
     }
 
-    pub(super) async fn apply_companion(&self, companion: &Companion, parameters: &str) -> Result<()> {
-        let Companion { kind, namespace, name, manifest } = companion;
-        let resource = Kind::core(kind.resource());
-        let written = match self.companion(*kind, namespace, name).await?.map(|existing| companion.patch_for(&existing))
-        {
-            None => {
-                self.write(Method::POST, &format!("{}{parameters}", resource.path(namespace)), manifest.clone()).await
-            }
-            Some(Some(patch)) => {
-                self.write(Method::PATCH, &format!("{}{parameters}", resource.named(namespace, name)), patch).await
-            }
-            Some(None) => Ok(()),
+    fn watch_lease(&self, namespace: &str) -> Stream<Option<Lease>> {
+        let query = Query::within(Kind::LEASES, namespace).with_field(format!("metadata.name={}", Lease::NAME));
+        let current = |change| match change {
+            Change::Listed(mut leases) => leases.pop(),
+            Change::Applied(lease) => Some(lease),
+            Change::Deleted(_) => None,
         };
-        written.map_err(|error| ApiError { message: companion.without_values(&error.message), ..error })
+        changes(self, query).map_ok(current).boxed_local()
+    }
+
+    async fn write_lease(&self, namespace: &str, holder: &str, revision: Option<&str>) -> Result<Name> {
+        let spec =
+            json!({"holderIdentity": holder, "leaseDurationSeconds": 15, "renewTime": format!("{:.6}", self.now())});
+        let body = json!({"metadata": {"name": Lease::NAME, "resourceVersion": revision}, "spec": spec});
+        let request = match revision {
+            // A PUT would create a Lease anew that someone else has taken and released since.
+            Some(_) => merge(Kind::LEASES, Some(namespace), Lease::NAME, body),
+            None => create(Kind::LEASES, Some(namespace), &body),
+        };
+        self.send(request).await.map(revision_of)
+    }
+
+    async fn delete_lease(&self, namespace: &str, revision: &str) -> Result<()> {
+        self.write(Kind::LEASES.at(Some(namespace)).delete(Lease::NAME, &only_if(None, Some(revision)))).await
+    }
+
+    async fn state(&self, plan: &PlanId) -> Result<StoredState> {
+        self.fetch(get(Kind::CONFIG_MAPS, Some(&plan.namespace), &State::object_name(&plan.name))).await
+    }
+
+    async fn states(&self, namespace: &str) -> Result<Vec<StoredState>> {
+        self.list_widely(&all_states(namespace)).await
+    }
+
+    async fn write_state(&self, plan: &PlanId, state: &State, revision: Option<&str>) -> Result<Name> {
+        let (namespace, name) = (Some(plan.namespace.as_str()), State::object_name(&plan.name));
+        let metadata = json!({"name": name, "resourceVersion": revision, "labels": {keys::STATE: plan.name}});
+        let body = json!({"metadata": metadata, "data": {State::KEY: state.encode()}});
+        let request = match revision {
+            Some(_) => Kind::CONFIG_MAPS.at(namespace).replace(&name, &PostParams::default(), body.to_string().into()),
+            None => create(Kind::CONFIG_MAPS, namespace, &body),
+        };
+        self.send(request).await.map(revision_of)
+    }
+
+    async fn delete_state(&self, plan: &PlanId, revision: &str) -> Result<()> {
+        let name = State::object_name(&plan.name);
+        self.write(Kind::CONFIG_MAPS.at(Some(&plan.namespace)).delete(&name, &only_if(None, Some(revision)))).await
+    }
+}
+
+impl Objects for Live {
+    async fn server_version(&self) -> Result<String> {
+        let request = http::Request::get("/version").body(Vec::new()).map_err(kube::core::request::Error::BuildRequest);
+        let info: Value = self.send(request).await?;
+        Ok(info.get("gitVersion").and_then(Value::as_str).unwrap_or_default().to_owned())
+    }
+
+    async fn allows(&self, right: &Right) -> Result<bool> {
+        let (resource, subresource) = right.resource.split_once('/').unwrap_or((right.resource, ""));
+        let attributes = json!({"group": right.group, "resource": resource, "subresource": subresource,
+            "verb": right.verb, "namespace": right.namespace, "name": right.name});
+        let review: Value =
+            self.send(create(Kind::ACCESS_REVIEWS, None, &json!({"spec": {"resourceAttributes": attributes}}))).await?;
+        Ok(review.pointer("/status/allowed") == Some(&Value::Bool(true)))
+    }
+
+    fn own_pod(&self) -> Option<(String, String)> {
+        self.whereabouts
+            .own_namespace
+            .clone()
+            .zip(std::env::var("HOSTNAME").ok().filter(|name| names::is_dns_subdomain(name)))
+    }
+
+    async fn get<T: DeserializeOwned>(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Result<T> {
+        self.send(get(kind, namespace, name)).await
+    }
+
+    async fn list(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Wire>> {
+        self.list_all(&Query { namespace: namespace.map(Into::into), ..Query::all(kind) }).await
+    }
+
+    async fn create(&self, kind: Kind, namespace: Option<&str>, manifest: &Value, effect: Effect) -> Result<()> {
+        let params = PostParams { dry_run: effect == Effect::DryRun, ..PostParams::default() };
+        self.write(kind.at(namespace).create(&params, manifest.to_string().into())).await
+    }
+
+    async fn patch(&self, kind: Kind, namespace: &str, name: &str, patch: &Value, effect: Effect) -> Result<()> {
+        let params = PatchParams { dry_run: effect == Effect::DryRun, ..PatchParams::default() };
+        self.write(kind.at(Some(namespace)).patch(name, &params, &Patch::Merge(patch))).await
     }
 }

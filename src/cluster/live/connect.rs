@@ -2,9 +2,8 @@
 
 use super::credentials::Credentials;
 use super::plugin::Plugin;
-use crate::cluster::channel::without_credentials;
 use crate::cluster::{ApiError, Cause};
-use crate::text::{some_of, span};
+use crate::text::{some_of, span, without_credentials};
 use kube::client::ClientBuilder;
 use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
@@ -142,7 +141,7 @@ pub(super) async fn client_for(mut config: Config) -> Result<Client, ApiError> {
     }
     // It reads certificates and tokens from their files.
     let build = move || {
-        let refused = |error| ApiError::new(Cause::Unauthorized, super::transport::classify(error).message);
+        let refused = |error| ApiError::new(Cause::Unauthorized, super::errors::classify(error).message);
         Ok(ClientBuilder::try_from(config).map_err(refused)?.with_valid_until(expiry).build())
     };
     spawn_blocking(build).await.map_err(|error| unusable(error.to_string()))?

@@ -3,8 +3,9 @@
 mod calls;
 mod connect;
 mod credentials;
+mod errors;
 mod plugin;
-mod survey;
+mod query;
 mod transport;
 mod watch;
 

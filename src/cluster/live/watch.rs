@@ -1,9 +1,10 @@
 //! kube's watcher, with trimmed objects, complete lists and our own way of reconnecting.
 
-use super::transport::{Live, PAGE, Query, classify, from_status};
+use super::errors::{classify, from_status};
+use super::query::{PAGE, Query};
+use super::transport::Live;
 use crate::cluster::{ApiError, Cause, Stream};
-use crate::objects::Wire;
-use crate::rollout::Change;
+use crate::model::{Change, Wire};
 use futures::StreamExt;
 use futures::stream::LocalBoxStream;
 use kube::api::{Api, ObjectMeta};
@@ -54,8 +55,8 @@ impl kube::Resource for Watched {
         query.kind.group.into()
     }
 
-    fn version(_: &Query) -> Cow<'_, str> {
-        "v1".into()
+    fn version(query: &Query) -> Cow<'_, str> {
+        query.kind.version.into()
     }
 
     fn plural(query: &Query) -> Cow<'_, str> {
@@ -63,7 +64,7 @@ impl kube::Resource for Watched {
     }
 
     fn url_path(query: &Query, _: Option<&str>) -> String {
-        query.kind.path(&query.namespace)
+        query.kind.at(query.namespace.as_deref()).url_path
     }
 
     fn meta(&self) -> &ObjectMeta {
@@ -89,29 +90,21 @@ struct Watch<T> {
     expiry: Option<jiff::Timestamp>,
 }
 
-impl Live {
-    pub(super) fn changes<T: From<Wire> + 'static>(&self, query: Query) -> Stream<Change<T>> {
-        self.open_watch(query, None)
-    }
+pub fn changes<T: From<Wire> + 'static>(live: &Live, query: Query) -> Stream<Change<T>> {
+    open(live, query, None)
+}
 
-    /// In all namespaces or, if that is forbidden, in the query's own.
-    pub(super) fn changes_widely<T: From<Wire> + 'static>(&self, query: Query) -> Stream<Change<T>> {
-        self.open_watch(Query { namespace: String::new(), ..query.clone() }, Some(query.namespace))
-    }
+/// In all namespaces or, if that is forbidden, in the query's own.
+pub fn changes_widely<T: From<Wire> + 'static>(live: &Live, mut query: Query) -> Stream<Change<T>> {
+    let own = query.namespace.take();
+    open(live, query, own)
+}
 
-    fn open_watch<T: From<Wire> + 'static>(&self, query: Query, narrower: Option<String>) -> Stream<Change<T>> {
-        let watch = Watch {
-            live: self.clone(),
-            query,
-            narrower,
-            events: None,
-            listing: None,
-            pause: Duration::ZERO,
-            heard: Instant::now(),
-            expiry: None,
-        };
-        futures::stream::unfold(watch, async |mut watch| Some((watch.next().await, watch))).boxed_local()
-    }
+fn open<T: From<Wire> + 'static>(live: &Live, query: Query, narrower: Option<String>) -> Stream<Change<T>> {
+    let (live, heard) = (live.clone(), Instant::now());
+    let watch =
+        Watch { live, query, narrower, events: None, listing: None, pause: Duration::ZERO, heard, expiry: None };
+    futures::stream::unfold(watch, async |mut watch| Some((watch.next().await, watch))).boxed_local()
 }
 
 impl<T: From<Wire>> Watch<T> {
@@ -122,8 +115,8 @@ impl<T: From<Wire>> Watch<T> {
             }
             let events = self.events.get_or_insert_with(|| {
                 let config = watcher::Config {
-                    label_selector: Some(self.query.labels.clone()).filter(|labels| !labels.is_empty()),
-                    field_selector: Some(self.query.fields.clone()).filter(|fields| !fields.is_empty()),
+                    label_selector: self.query.labels.clone(),
+                    field_selector: self.query.fields.clone(),
                     timeout: Some(WATCH_SECONDS),
                     page_size: Some(PAGE),
                     ..watcher::Config::default()
@@ -167,7 +160,7 @@ impl<T: From<Wire>> Watch<T> {
             other => ApiError::new(Cause::Unavailable, other.to_string()),
         };
         if let Some(namespace) = self.narrower.take_if(|_| error.cause == Cause::Forbidden) {
-            self.query.namespace = namespace;
+            self.query.namespace = Some(namespace);
             return Ok(());
         }
         if error.cause == Cause::Unauthorized && self.expiry != *self.live.client().valid_until() {

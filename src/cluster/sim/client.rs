@@ -1,14 +1,14 @@
-//! The seam's methods on the model, with the API server's preconditions.
+//! The cluster interface on the model, with the API server's preconditions.
 
 use super::model::{Model, Run};
-use super::network::{Calm, Deed, Network};
-use crate::cluster::{Announcement, ApiError, Cause, Cluster, Lease, PodQuery, Removal, Stream};
-use crate::drain::DaemonSets;
+use super::network::{Calm, Network, Write};
+use crate::cluster::{Announcement, ApiError, Cause, PodQuery, Reads, Records, Removal, Stream, Writes};
 use crate::job::{JobOptions, JobOrder};
-use crate::objects::{Job, Name, Node, NodePatch, Pod, PodPhase, Step, keys};
-use crate::plan::{Companion, CompanionKind, Expect, PlanId, SecretContent, Target};
-use crate::preflight::{Inquiry, Namespace, Presence, Snapshot};
-use crate::rollout::{Feed, Observation, State, StoredState};
+use crate::model::{
+    Budgets, DaemonSets, Feed, Job, JobKind, Lease, Name, Node, NodePatch, Observation, PlanId, Pod, PodPhase,
+    PodsByNode, State, StoredState, keys,
+};
+use crate::plan::{Expect, Target};
 use futures::StreamExt;
 use futures::channel::{mpsc, oneshot};
 use jiff::Timestamp;
@@ -20,7 +20,6 @@ use tokio::time::{Instant, sleep, sleep_until};
 type Result<T> = std::result::Result<T, ApiError>;
 
 const PREPARE_TIME: Duration = Duration::from_secs(4);
-const UNKNOWN: &str = "a simulation cannot tell";
 
 #[derive(Clone)]
 pub struct Simulated {
@@ -30,6 +29,10 @@ pub struct Simulated {
 
 fn found<T>(object: Option<T>) -> Result<T> {
     object.ok_or_else(|| ApiError::new(Cause::NotFound, "not found"))
+}
+
+pub(super) fn unknown(why: impl Into<String>) -> ApiError {
+    ApiError::new(Cause::Unknowable, why)
 }
 
 fn unchanged(current: &str, expected: &str) -> Result<()> {
@@ -77,7 +80,7 @@ impl Simulated {
             let pod = found(pods.find(|pod| pod.name == removal.name && pod.namespace == removal.namespace))?.clone();
             unchanged(&pod.uid, removal.uid.as_ref().unwrap_or(&pod.uid))?;
             unchanged(&pod.revision, removal.revision.as_ref().unwrap_or(&pod.revision))?;
-            network.witness(model, Deed::RemovePod(&pod));
+            network.witness(model, Write::RemovePod(&pod));
             if !pod.labels.has(keys::CONTROLLER) {
                 return model.evict(&pod, ask_budgets);
             }
@@ -88,33 +91,12 @@ impl Simulated {
     }
 }
 
-impl Cluster for Simulated {
+impl Reads for Simulated {
     fn now(&self) -> Timestamp {
         self.model.borrow().now()
     }
 
-    async fn snapshot(&self, inquiry: &Inquiry<'_>) -> Result<Snapshot> {
-        let model = self.model.borrow();
-        let mut snapshot = model.snapshot();
-        let usual = || Ok(Some(Namespace { pod_security: None, terminating: false }));
-        snapshot.namespaces.extend(inquiry.namespaces().into_iter().map(|name| (name.to_owned(), usual())));
-        for object in inquiry.objects() {
-            let presence = match (inquiry.companion(&object), object.kind) {
-                (Some(_), _) => Ok(Presence::Absent),
-                (None, CompanionKind::ServiceAccount) => Ok(Presence::Present),
-                (None, _) => Err(UNKNOWN.to_owned()),
-            };
-            snapshot.objects.insert(object, presence);
-        }
-        if model.is_saved {
-            let unknown = || "a saved snapshot cannot tell".to_owned();
-            (snapshot.denied, snapshot.peer_plans) = (Err(unknown()), Err(unknown()));
-            snapshot.refusals.extend(inquiry.targets.iter().map(|target| (target.plan.id.clone(), Err(unknown()))));
-        }
-        Ok(snapshot)
-    }
-
-    fn watch(&self, feed: &Feed, _: &PlanId) -> Stream<Observation> {
+    fn watch(&self, feed: &Feed) -> Stream<Observation> {
         let (this, feed) = (self.clone(), feed.clone());
         let next = move |events: Option<mpsc::UnboundedReceiver<(Instant, Observation)>>| {
             let (this, feed) = (this.clone(), feed.clone());
@@ -144,6 +126,155 @@ impl Cluster for Simulated {
         futures::stream::unfold(None, next).boxed_local()
     }
 
+    async fn nodes(&self) -> Result<Vec<Node>> {
+        self.call(|model, _| Ok(model.nodes.values().map(|node| Node::clone(node)).collect())).await
+    }
+
+    async fn node(&self, name: &str) -> Result<Node> {
+        let name = Name::from(name);
+        self.call(move |model, _| found(model.nodes.get(&name).map(|node| Node::clone(node)))).await
+    }
+
+    async fn jobs(&self, _: &str) -> Result<Vec<Job>> {
+        self.call(|model, _| Ok(model.jobs.values().map(|run| run.job.clone()).collect())).await
+    }
+
+    async fn job(&self, _: &str, name: &str) -> Result<Job> {
+        let name = Name::from(name);
+        self.call(move |model, _| found(model.jobs.get(&name).map(|run| run.job.clone()))).await
+    }
+
+    async fn pods(&self, query: PodQuery<'_>) -> Result<Vec<Pod>> {
+        let (of_job, name) = match query {
+            PodQuery::OfJob { job, .. } => (true, Name::from(job)),
+            PodQuery::OnNode(node) => (false, Name::from(node)),
+        };
+        self.call(move |model, _| {
+            Ok(if of_job { model.pods_of(&name).cloned().collect() } else { model.residents(&name).to_vec() })
+        })
+        .await
+    }
+
+    async fn all_pods(&self) -> Result<PodsByNode> {
+        self.model.borrow().workloads.pods.clone().map_err(unknown)
+    }
+
+    async fn budgets(&self) -> Result<Budgets> {
+        self.model.borrow().workloads.budgets.clone().map_err(unknown)
+    }
+
+    async fn daemon_sets(&self) -> Result<DaemonSets> {
+        self.call(|model, _| model.workloads.daemon_sets.clone().map_err(unknown)).await
+    }
+
+    fn log(&self, _: &str, pod: &str, _: Option<usize>) -> Stream<String> {
+        let model = self.model.borrow();
+        let lines = model.pods.get(pod).into_iter().flat_map(|pod| {
+            let failure =
+                (pod.phase == PodPhase::Failed).then(|| "[simulated] failing, as --simulate-failure asks".to_owned());
+            [format!("[simulated] running on {}", pod.node)].into_iter().chain(failure)
+        });
+        futures::stream::iter(lines.map(Ok).collect::<Vec<_>>()).boxed_local()
+    }
+}
+
+impl Writes for Simulated {
+    async fn patch_node(&self, patch: &NodePatch) -> Result<Node> {
+        let patch = patch.clone();
+        self.call(move |model, network| {
+            if network.is_contended() {
+                model.change_node(&patch.node, |_| {});
+            }
+            unchanged(&found(model.nodes.get(&patch.node))?.revision, &patch.revision)?;
+            network.witness(model, Write::PatchNode(&patch));
+            found(model.change_node(&patch.node, |node| node.apply(&patch)))
+        })
+        .await
+    }
+
+    async fn announce(&self, _: &Announcement) -> Result<()> {
+        Ok(())
+    }
+
+    async fn create_job(&self, target: &Target, order: &JobOrder, options: JobOptions) -> Result<Job> {
+        let (plan, order) = (target.plan.clone(), order.clone());
+        let job = Job {
+            namespace: plan.id.namespace.as_str().into(),
+            name: order.name.clone(),
+            controller: keys::US.into(),
+            plan: plan.id.name.as_str().into(),
+            hash: target.hash.as_str().into(),
+            node: order.node.clone(),
+            kind: order.kind,
+            ..Job::default()
+        };
+        let installs = plan.upgrades_kubernetes().then(|| target.version.to_string());
+        let run = Run {
+            job,
+            takes: (order.kind == JobKind::Prepare).then_some(PREPARE_TIME),
+            retries_left: options.retries,
+            installs,
+            reboots: plan.settings.expect == Some(Expect::Reboot),
+        };
+        self.call(move |model, network| {
+            network.policy()?;
+            swappable(model.jobs.get(&order.name).map(|run| &run.job.revision), None)?;
+            network.witness(model, Write::CreateJob(&plan, &order));
+            Ok(model.add_job(run))
+        })
+        .await
+    }
+
+    async fn delete_job(&self, job: &Job) -> Result<()> {
+        let job = job.clone();
+        self.call(move |model, network| {
+            unchanged(&found(model.jobs.get(&job.name))?.job.revision, &job.revision)?;
+            network.witness(model, Write::DeleteJob(&job));
+            model.delete_job(&job.name);
+            Ok(())
+        })
+        .await
+    }
+
+    async fn set_ttl(&self, _: &str, job: &str, _: &str, ttl: Duration) -> Result<()> {
+        let name = Name::from(job);
+        self.call(move |model, _| {
+            found(model.change_job(&name, |run| run.job.has_ttl = true))?;
+            model.later(ttl, move |model| model.delete_job(&name));
+            Ok(())
+        })
+        .await
+    }
+
+    async fn create_probe(&self, target: &Target, order: &JobOrder, _: JobOptions) -> Result<()> {
+        let id = &target.plan.id;
+        let labels = [(keys::CONTROLLER, keys::US), (keys::PROBE, &id.name)].into_iter().collect();
+        let pod = Pod {
+            namespace: id.namespace.as_str().into(),
+            name: order.name.clone(),
+            node: order.node.clone(),
+            labels,
+            ..Pod::default()
+        };
+        self.call(move |model, network| {
+            network.policy()?;
+            swappable(model.pods.get(&pod.name).map(|pod| &pod.revision), None)?;
+            model.add_probe(pod);
+            Ok(())
+        })
+        .await
+    }
+
+    async fn delete_pod(&self, pod: &Removal) -> Result<()> {
+        self.remove(pod, false).await
+    }
+
+    async fn evict(&self, pod: &Removal) -> Result<()> {
+        self.remove(pod, true).await
+    }
+}
+
+impl Records for Simulated {
     async fn lease(&self, namespace: &str) -> Result<Lease> {
         let namespace = namespace.to_owned();
         self.call(move |model, _| found(model.leases.get(&namespace).cloned())).await
@@ -194,7 +325,7 @@ impl Cluster for Simulated {
                 model.set_state(&plan, Some(StoredState { revision, ..stored }));
             }
             swappable(model.states.get(&plan).map(|stored| &stored.revision), expected.as_deref())?;
-            network.witness(model, Deed::WriteState(&plan.name, &state));
+            network.witness(model, Write::WriteState(&plan.name, &state));
             let revision = model.next_revision();
             model.set_state(&plan.clone(), Some(StoredState { plan, revision: revision.clone(), state: Ok(state) }));
             Ok(revision)
@@ -206,159 +337,10 @@ impl Cluster for Simulated {
         let (plan, expected) = (plan.clone(), revision.to_owned());
         self.call(move |model, network| {
             unchanged(&found(model.states.get(&plan))?.revision, &expected)?;
-            network.witness(model, Deed::WriteState(&plan.name, &State::default()));
+            network.witness(model, Write::WriteState(&plan.name, &State::default()));
             model.set_state(&plan, None);
             Ok(())
         })
         .await
-    }
-
-    async fn nodes(&self) -> Result<Vec<Node>> {
-        self.call(|model, _| Ok(model.nodes.values().map(|node| Node::clone(node)).collect())).await
-    }
-
-    async fn node(&self, name: &str) -> Result<Node> {
-        let name = Name::from(name);
-        self.call(move |model, _| found(model.nodes.get(&name).map(|node| Node::clone(node)))).await
-    }
-
-    async fn patch_node(&self, patch: &NodePatch) -> Result<Node> {
-        let patch = patch.clone();
-        self.call(move |model, network| {
-            if network.is_contended() {
-                model.change_node(&patch.node, |_| {});
-            }
-            unchanged(&found(model.nodes.get(&patch.node))?.revision, &patch.revision)?;
-            network.witness(model, Deed::PatchNode(&patch));
-            found(model.change_node(&patch.node, |node| node.apply(&patch)))
-        })
-        .await
-    }
-
-    async fn announce(&self, _: &Announcement) -> Result<()> {
-        Ok(())
-    }
-
-    async fn jobs(&self, _: &str) -> Result<Vec<Job>> {
-        self.call(|model, _| Ok(model.jobs.values().map(|run| run.job.clone()).collect())).await
-    }
-
-    async fn job(&self, _: &str, name: &str) -> Result<Job> {
-        let name = Name::from(name);
-        self.call(move |model, _| found(model.jobs.get(&name).map(|run| run.job.clone()))).await
-    }
-
-    async fn create_job(&self, target: &Target, order: &JobOrder, options: JobOptions) -> Result<Job> {
-        let (plan, order) = (target.plan.clone(), order.clone());
-        let job = Job {
-            namespace: plan.id.namespace.as_str().into(),
-            name: order.name.clone(),
-            controller: keys::US.into(),
-            plan: plan.id.name.as_str().into(),
-            hash: target.hash.as_str().into(),
-            node: order.node.clone(),
-            step: order.step,
-            ..Job::default()
-        };
-        let installs = plan.upgrades_kubernetes().then(|| target.version.to_string());
-        let run = Run {
-            job,
-            takes: (order.step == Step::Prepare).then_some(PREPARE_TIME),
-            retries_left: options.retries,
-            installs,
-            reboots: plan.settings.expect == Some(Expect::Reboot),
-        };
-        self.call(move |model, network| {
-            network.policy()?;
-            swappable(model.jobs.get(&order.name).map(|run| &run.job.revision), None)?;
-            network.witness(model, Deed::CreateJob(&plan, &order));
-            Ok(model.add_job(run))
-        })
-        .await
-    }
-
-    async fn delete_job(&self, job: &Job) -> Result<()> {
-        let job = job.clone();
-        self.call(move |model, network| {
-            unchanged(&found(model.jobs.get(&job.name))?.job.revision, &job.revision)?;
-            network.witness(model, Deed::DeleteJob(&job));
-            model.delete_job(&job.name);
-            Ok(())
-        })
-        .await
-    }
-
-    async fn set_ttl(&self, _: &str, job: &str, _: &str, ttl: Duration) -> Result<()> {
-        let name = Name::from(job);
-        self.call(move |model, _| {
-            found(model.change_job(&name, |run| run.job.has_ttl = true))?;
-            model.later(ttl, move |model| model.delete_job(&name));
-            Ok(())
-        })
-        .await
-    }
-
-    async fn pods(&self, query: PodQuery<'_>) -> Result<Vec<Pod>> {
-        let (of_job, name) = match query {
-            PodQuery::OfJob { job, .. } => (true, Name::from(job)),
-            PodQuery::OnNode(node) => (false, Name::from(node)),
-        };
-        self.call(move |model, _| {
-            Ok(if of_job { model.pods_of(&name).cloned().collect() } else { model.residents(&name).to_vec() })
-        })
-        .await
-    }
-
-    async fn create_probe(&self, target: &Target, order: &JobOrder, _: JobOptions) -> Result<()> {
-        let id = &target.plan.id;
-        let labels = [(keys::CONTROLLER, keys::US), (keys::PROBE, &id.name)].into_iter().collect();
-        let pod = Pod {
-            namespace: id.namespace.as_str().into(),
-            name: order.name.clone(),
-            node: order.node.clone(),
-            labels,
-            ..Pod::default()
-        };
-        self.call(move |model, network| {
-            network.policy()?;
-            swappable(model.pods.get(&pod.name).map(|pod| &pod.revision), None)?;
-            model.add_probe(pod);
-            Ok(())
-        })
-        .await
-    }
-
-    async fn delete_pod(&self, pod: &Removal) -> Result<()> {
-        self.remove(pod, false).await
-    }
-
-    async fn evict(&self, pod: &Removal) -> Result<()> {
-        self.remove(pod, true).await
-    }
-
-    async fn daemon_sets(&self) -> Result<DaemonSets> {
-        self.call(|model, _| Ok(model.workloads.known_daemon_sets())).await
-    }
-
-    fn log(&self, _: &str, pod: &str, _: Option<usize>) -> Stream<String> {
-        let model = self.model.borrow();
-        let lines = model.pods.get(pod).into_iter().flat_map(|pod| {
-            let failure =
-                (pod.phase == PodPhase::Failed).then(|| "[simulated] failing, as --simulate-failure asks".to_owned());
-            [format!("[simulated] running on {}", pod.node)].into_iter().chain(failure)
-        });
-        futures::stream::iter(lines.map(Ok).collect::<Vec<_>>()).boxed_local()
-    }
-
-    async fn secret(&self, _: &str, _: &str) -> Result<SecretContent> {
-        Err(ApiError::new(Cause::Forbidden, UNKNOWN))
-    }
-
-    async fn create_namespace(&self, _: &str) -> Result<()> {
-        Ok(())
-    }
-
-    async fn apply(&self, _: &Companion) -> Result<()> {
-        Ok(())
     }
 }

@@ -2,8 +2,8 @@
 
 use super::model::{Model, Run};
 use crate::cluster::{ApiError, Cause};
-use crate::objects::{Budget, Job, JobEnd, Name, Owner, Pod, PodPhase, Step, keys};
-use crate::rollout::{Change, Feed, Observation};
+use crate::model::{Budget, Job, JobEnd, JobKind, Name, Owner, Pod, PodPhase, keys};
+use crate::model::{Change, Observation};
 use std::time::Duration;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -27,8 +27,8 @@ impl Model {
     #[cfg(test)]
     pub fn beat(&self, node: Name) {
         self.on_kubelet(node.clone(), HEARTBEAT, move |model| {
-            let lease = crate::rollout::NodeLease { node: node.clone(), renewed: Some(model.now()) };
-            model.publish(&Feed::NodeLeases, || Observation::NodeLease(Change::Applied(lease.clone())));
+            let lease = crate::model::NodeLease { node: node.clone(), renewed: Some(model.now()) };
+            model.publish(Observation::NodeLease(Change::Applied(lease)));
             model.beat(node);
         });
     }
@@ -102,12 +102,12 @@ impl Model {
             return;
         }
         let behaviour = self.behaviours.entry(job.node.clone()).or_default();
-        if job.step == Step::Upgrade && behaviour.failing_pods > 0 {
+        if job.kind == JobKind::Upgrade && behaviour.failing_pods > 0 {
             behaviour.failing_pods -= 1;
             self.change_pod(name, |pod| (pod.phase, pod.exit_code) = (PodPhase::Failed, Some(1)));
             return self.note_failed_pod(&job.name);
         }
-        if job.step == Step::Upgrade {
+        if job.kind == JobKind::Upgrade {
             self.take_effect(job);
         }
         self.change_pod(name, |pod| (pod.phase, pod.exit_code) = (PodPhase::Succeeded, Some(0)));
@@ -249,6 +249,6 @@ impl Model {
         let Some(budget) = path.and_then(|path| budgets.get(path)) else { return };
         let budget = Budget { allowed_now: budget.allowed_now.saturating_add_signed(by), ..budget.clone() };
         budgets.insert(budget.clone());
-        self.publish(&Feed::Budgets, || Observation::Budget(Change::Applied(budget.clone())));
+        self.publish(Observation::Budget(Change::Applied(budget)));
     }
 }

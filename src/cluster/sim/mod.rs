@@ -5,9 +5,9 @@
 
 mod client;
 mod controllers;
-mod json_items;
 mod model;
 mod network;
+mod objects;
 mod sample;
 mod saved;
 
@@ -16,6 +16,6 @@ pub use model::Model;
 #[cfg(test)]
 pub use model::{Behaviour, Run};
 #[cfg(test)]
-pub use network::{Deed, Network, Passage};
+pub use network::{Network, Passage, Write};
 pub use sample::sample_fleet;
 pub use saved::read_snapshot;

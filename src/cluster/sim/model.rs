@@ -1,10 +1,6 @@
 //! The model's objects, and the watches on them.
 
-use crate::cluster::Lease;
-use crate::objects::{Job, Name, Node, Pod};
-use crate::plan::PlanId;
-use crate::preflight::{Snapshot, Workloads};
-use crate::rollout::{Change, Feed, NodeLease, Observation, StoredState};
+use crate::model::{Change, Feed, Job, Lease, Name, Node, NodeLease, Observation, PlanId, Pod, StoredState, Workloads};
 use futures::channel::mpsc::UnboundedSender;
 use jiff::Timestamp;
 use std::cell::RefCell;
@@ -132,9 +128,16 @@ impl Model {
         self.watches.iter().filter(|(_, sender)| !sender.is_closed()).map(|(feed, _)| feed)
     }
 
-    pub(super) fn publish(&mut self, feed: &Feed, observation: impl Fn() -> Observation) {
-        self.watches.retain(|(watched, sender)| {
-            watched != feed || sender.unbounded_send((Instant::now(), observation())).is_ok()
+    /// To each watch that would see it. The credentials reach all namespaces.
+    pub(super) fn publish(&mut self, observation: Observation) {
+        self.watches.retain(|(feed, sender)| {
+            let seen = match (feed, &observation) {
+                (Feed::Jobs(name), Observation::Job(_, change)) => Observation::Job(name.clone(), change.clone()),
+                (Feed::States(name), Observation::State(_, change)) => Observation::State(name.clone(), change.clone()),
+                (feed, same) if *feed == same.feed() => same.clone(),
+                _ => return true,
+            };
+            sender.unbounded_send((Instant::now(), seen)).is_ok()
         });
     }
 
@@ -143,8 +146,13 @@ impl Model {
             Feed::Nodes => {
                 Observation::Node(Change::Listed(self.nodes.values().map(|node| Node::clone(node)).collect()))
             }
-            Feed::Jobs => Observation::Job(Change::Listed(self.jobs.values().map(|run| run.job.clone()).collect())),
-            Feed::OurPods => Observation::OurPod(Change::Listed(self.pods.values().cloned().collect())),
+            Feed::Jobs(name) => {
+                Observation::Job(name.clone(), Change::Listed(self.jobs.values().map(|run| run.job.clone()).collect()))
+            }
+            Feed::OurPods(name) => Observation::OurPod(
+                name.clone(),
+                Change::Listed(self.pods.values().filter(|pod| pod.namespace == *name).cloned().collect()),
+            ),
             Feed::NodeLeases => {
                 let nodes = self.behaviours.iter().filter(|(_, behaviour)| behaviour.has_lease);
                 Observation::NodeLease(Change::Listed(
@@ -154,17 +162,11 @@ impl Model {
             Feed::Budgets => Observation::Budget(Change::Listed(
                 self.workloads.budgets.iter().flat_map(|all| all.iter()).cloned().collect(),
             )),
-            Feed::OtherStates => Observation::OtherState(Change::Listed(self.states.values().cloned().collect())),
+            Feed::States(name) => {
+                Observation::State(name.clone(), Change::Listed(self.states.values().cloned().collect()))
+            }
             Feed::PodsOn(node) => Observation::PodOn(node.clone(), Change::Listed(self.residents(node).to_vec())),
         }
-    }
-
-    pub(super) fn snapshot(&self) -> Snapshot {
-        let mut snapshot = Snapshot::empty(self.now());
-        snapshot.nodes = self.nodes.values().cloned().collect();
-        snapshot.workloads = self.workloads.clone();
-        snapshot.jobs = Ok(self.jobs.values().map(|run| run.job.clone()).collect());
-        snapshot
     }
 
     pub fn change_node(&mut self, name: &str, change: impl FnOnce(&mut Node)) -> Option<Node> {
@@ -173,7 +175,7 @@ impl Model {
         change(node);
         node.revision = revision;
         let node = node.clone();
-        self.publish(&Feed::Nodes, || Observation::Node(Change::Applied(node.clone())));
+        self.publish(Observation::Node(Change::Applied(node.clone())));
         Some(node)
     }
 
@@ -186,14 +188,14 @@ impl Model {
             None => self.states.remove(plan).map(Change::Deleted),
         };
         if let Some(change) = change {
-            self.publish(&Feed::OtherStates, || Observation::OtherState(change.clone()));
+            self.publish(Observation::State(plan.namespace.as_str().into(), change));
         }
     }
 
     #[cfg(test)]
     pub fn delete_node(&mut self, name: &str) {
         if let Some(node) = self.nodes.remove(name) {
-            self.publish(&Feed::Nodes, || Observation::Node(Change::Deleted(Node::clone(&node))));
+            self.publish(Observation::Node(Change::Deleted(Node::clone(&node))));
         }
     }
 
@@ -203,13 +205,13 @@ impl Model {
         change(run);
         run.job.revision = revision;
         let job = run.job.clone();
-        self.publish(&Feed::Jobs, || Observation::Job(Change::Applied(job.clone())));
+        self.publish(Observation::Job(job.namespace.clone(), Change::Applied(job.clone())));
         Some(job)
     }
 
     pub fn remove_job(&mut self, name: &str) {
         if let Some(run) = self.jobs.remove(name) {
-            self.publish(&Feed::Jobs, || Observation::Job(Change::Deleted(run.job.clone())));
+            self.publish(Observation::Job(run.job.namespace.clone(), Change::Deleted(run.job)));
         }
     }
 
@@ -219,13 +221,13 @@ impl Model {
         change(pod);
         pod.revision = revision;
         let pod = pod.clone();
-        self.publish(&Feed::OurPods, || Observation::OurPod(Change::Applied(pod.clone())));
+        self.publish(Observation::OurPod(pod.namespace.clone(), Change::Applied(pod.clone())));
         Some(pod)
     }
 
     pub(super) fn remove_pod(&mut self, name: &str) -> Option<Pod> {
         let pod = self.pods.remove(name)?;
-        self.publish(&Feed::OurPods, || Observation::OurPod(Change::Deleted(pod.clone())));
+        self.publish(Observation::OurPod(pod.namespace.clone(), Change::Deleted(pod.clone())));
         Some(pod)
     }
 
@@ -236,7 +238,7 @@ impl Model {
         residents.retain(|resident| resident.uid != pod.uid);
         residents.extend(exists.then(|| pod.clone()));
         let change = if exists { Change::Applied } else { Change::Deleted };
-        self.publish(&Feed::PodsOn(pod.node.clone()), || Observation::PodOn(pod.node.clone(), change(pod.clone())));
+        self.publish(Observation::PodOn(pod.node.clone(), change(pod.clone())));
     }
 
     pub fn set_lease(&mut self, namespace: &str, lease: Option<Lease>) {

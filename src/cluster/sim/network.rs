@@ -3,9 +3,9 @@
 use super::Model;
 use crate::cluster::ApiError;
 use crate::job::JobOrder;
-use crate::objects::{Job, NodePatch, Pod};
+use crate::model::State;
+use crate::model::{Job, NodePatch, Pod};
 use crate::plan::Plan;
-use crate::rollout::State;
 use std::time::Duration;
 
 /// One request's journey.
@@ -21,7 +21,7 @@ pub struct Passage {
 
 /// A write that is about to take effect.
 #[cfg_attr(not(test), expect(dead_code, reason = "only the fault tests' witness reads the fields"))]
-pub enum Deed<'a> {
+pub enum Write<'a> {
     WriteState(&'a str, &'a State),
     PatchNode(&'a NodePatch),
     CreateJob(&'a Plan, &'a JobOrder),
@@ -54,7 +54,7 @@ pub trait Network {
         Ok(())
     }
 
-    fn witness(&self, _model: &Model, _deed: Deed) {}
+    fn witness(&self, _model: &Model, _write: Write) {}
 }
 
 pub struct Calm;

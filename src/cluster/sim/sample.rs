@@ -1,8 +1,8 @@
 //! The fleet of a bare `--simulate`: a small k3s cluster with an ordinary workload.
 
 use super::Model;
-use crate::objects::{Budget, Node, Owner, Pod, PodPhase, Quantity, Selector};
-use crate::preflight::Workloads;
+use crate::model::Workloads;
+use crate::model::{Budget, Node, Owner, Pod, PodPhase, Quantity, Selector};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -33,6 +33,7 @@ pub fn sample_fleet(now: jiff::Timestamp) -> Rc<RefCell<Model>> {
         allowed_now: WORKERS / 2,
         always_evicts_unready: false,
         has_operator: false,
+        sync_error: None,
     };
     let workloads = Workloads {
         pods: Ok(Workloads::by_node(pods)),

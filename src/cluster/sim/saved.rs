@@ -1,11 +1,8 @@
 //! Reads the output of `kubectl get nodes,pods,pdb,ds -A`, trimming each object as it goes by.
 
 use super::Model;
-use super::json_items::each_item;
-use crate::drain::DaemonSets;
-use crate::objects::{Budget, Node, Pod, Wire};
+use crate::model::{Budget, DaemonSets, Node, Pod, Wire, Workloads};
 use crate::plan::{decode, yaml};
-use crate::preflight::Workloads;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Read};
@@ -57,7 +54,7 @@ fn read(input: impl Read) -> Result<Objects, String> {
     let mut file = BufReader::new(input);
     let mut objects = Objects::default();
     if is_json(file.fill_buf().map_err(unreadable)?) {
-        each_item(file, |object| objects.add(object))
+        read_json(file, &mut objects)
             .map_err(|error| format!("it is not valid JSON of Kubernetes objects: {}", unquoted(&error.to_string())))?;
         return Ok(objects);
     }
@@ -67,6 +64,15 @@ fn read(input: impl Read) -> Result<Objects, String> {
     yaml::each_document(&text, &mut objects)
         .map_err(|error| format!("it is not valid YAML of Kubernetes objects: {}", unquoted(&error.to_string())))?;
     Ok(objects)
+}
+
+/// The file may hold several lists, one after another.
+fn read_json(file: impl Read, objects: &mut Objects) -> serde_json::Result<()> {
+    let mut json = serde_json::Deserializer::from_reader(file);
+    while json.end().is_err() {
+        objects.deserialize(&mut json)?;
+    }
+    Ok(())
 }
 
 /// serde quotes text that it did not expect, and the wrong file may be a secret one.
@@ -79,7 +85,7 @@ fn is_json(start: &[u8]) -> bool {
     start.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""))
 }
 
-/// A YAML document: a `List`, or its `items`.
+/// A document: a `List`, or its `items`.
 impl<'de> DeserializeSeed<'de> for &mut Objects {
     type Value = ();
 

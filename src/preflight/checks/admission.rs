@@ -1,20 +1,20 @@
 //! `admission`: the server must accept the Job, its pod and the objects beside the plan.
 
-use super::subject::Subject;
+use super::input::CheckInput;
 use crate::plan::{CompanionKind, ObjectName};
-use crate::preflight::{Check, Finding, Inquiry, Presence, Snapshot};
+use crate::preflight::{Check, Finding, Inputs, Presence, Snapshot};
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    if !subject.has_work() {
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    if !input.has_work() {
         return Vec::new();
     }
-    refusal(subject).into_iter().chain(rightless_account(subject)).collect()
+    refusal(input).into_iter().chain(rightless_account(input)).collect()
 }
 
-fn refusal(subject: &Subject) -> Option<Finding> {
-    let id = &subject.target.plan.id;
+fn refusal(input: &CheckInput) -> Option<Finding> {
+    let id = &input.target.plan.id;
     let name = &id.namespace;
-    let namespace = subject.snapshot.namespaces.get(name)?;
+    let namespace = input.snapshot.namespaces.get(name)?;
     let known = namespace.as_ref().ok().and_then(Option::as_ref);
     if known.is_some_and(|namespace| namespace.terminating) {
         return Some(Finding::error(
@@ -29,7 +29,7 @@ fn refusal(subject: &Subject) -> Option<Finding> {
             format!("the namespace {name} enforces the Pod Security level {level}, and the Job needs the host");
         return Some(Finding::error(Check::Admission, message, relabel));
     }
-    match (subject.snapshot.refusals.get(id)?, namespace) {
+    match (input.snapshot.refusals.get(id)?, namespace) {
         (Ok(Some(why)), _) => {
             let remedy = if why.contains("PodSecurity") {
                 relabel
@@ -44,12 +44,12 @@ fn refusal(subject: &Subject) -> Option<Finding> {
 }
 
 /// Under system-upgrade-controller that account is usually cluster-admin, and a script may count on it.
-fn rightless_account(subject: &Subject) -> Option<Finding> {
-    let plan = &subject.target.plan;
+fn rightless_account(input: &CheckInput) -> Option<Finding> {
+    let plan = &input.target.plan;
     let name = plan.pod.service_account_name.clone()?;
     let account = ObjectName { kind: CompanionKind::ServiceAccount, namespace: plan.id.namespace.clone(), name };
-    let is_made_up = subject.snapshot.objects.get(&account) == Some(&Ok(Presence::Absent))
-        && subject.inquiry.companion(&account).is_none();
+    let is_made_up = input.snapshot.objects.get(&account) == Some(&Ok(Presence::Absent))
+        && input.inputs.companion(&account).is_none();
     (is_made_up && plan.containers().any(|container| !container.is_stock_upgrader())).then(|| {
         let message = format!("{account} will be created without rights");
         Finding::warning(
@@ -60,7 +60,7 @@ fn rightless_account(subject: &Subject) -> Option<Finding> {
     })
 }
 
-pub fn check_companions(inquiry: &Inquiry, snapshot: &Snapshot) -> Vec<Finding> {
+pub fn check_companions(inputs: &Inputs, snapshot: &Snapshot) -> Vec<Finding> {
     let refused = |object: ObjectName| match snapshot.objects.get(&object)? {
         Ok(Presence::Differs { refusal: Some(why) }) => {
             let message = format!("the server would refuse to update {object}: {why}");
@@ -72,5 +72,5 @@ pub fn check_companions(inquiry: &Inquiry, snapshot: &Snapshot) -> Vec<Finding> 
         let message = format!("the server would refuse to create {object}: {why}");
         Finding::error(Check::Admission, message, "Change it, or the policy or quota that refuses it.")
     });
-    inquiry.companions.iter().map(ObjectName::from).filter_map(refused).chain(creations).collect()
+    inputs.companions.iter().map(ObjectName::from).filter_map(refused).chain(creations).collect()
 }

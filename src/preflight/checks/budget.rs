@@ -1,7 +1,7 @@
 //! `budget`: every pod that has to leave must be allowed to.
 
-use super::subject::{Subject, listed};
-use crate::objects::{Name, Owner};
+use super::input::{CheckInput, listed};
+use crate::model::{Name, Owner};
 use crate::preflight::drains::Objection;
 use crate::preflight::{Check, Finding};
 use crate::text::some_of;
@@ -11,6 +11,8 @@ use std::collections::BTreeMap;
 enum Trouble {
     Overlap,
     Never,
+    /// With why Kubernetes cannot work the budget out.
+    Uncountable(String),
     /// Rook's old and new budgets overlap for a moment.
     OverlapOfOperator,
     /// Longhorn and CloudNativePG, for two, relax their budgets once the node is cordoned.
@@ -18,16 +20,16 @@ enum Trouble {
     Short,
 }
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    if !subject.rules.respects_budgets() || !subject.has_work() {
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    if !input.rules.respects_budgets() || !input.has_work() {
         return Vec::new();
     }
-    let workloads = &subject.snapshot.workloads;
+    let workloads = &input.snapshot.workloads;
     if let Some(why) = workloads.pods.as_ref().err().or(workloads.budgets.as_ref().err()) {
         return vec![Finding::not_made(Check::Budget, why)];
     }
     let mut groups: BTreeMap<(Trouble, String), (Vec<String>, Vec<Name>)> = BTreeMap::new();
-    for (node, drain) in subject.drains_to_come() {
+    for (node, drain) in input.drains_to_come() {
         for (pod, objection) in &drain.objections {
             let key = match objection {
                 Objection::TwoBudgets(budgets) => {
@@ -41,6 +43,9 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
                     (Trouble::NeverUnlessRelaxed, budget.path.to_string())
                 }
                 Objection::NeverAllows(budget) => (Trouble::Never, budget.path.to_string()),
+                Objection::Uncountable(budget, why) => {
+                    (Trouble::Uncountable((*why).to_owned()), budget.path.to_string())
+                }
                 Objection::ShortNow(budget) => (Trouble::Short, budget.path.to_string()),
             };
             let (pods, nodes) = groups.entry(key).or_default();
@@ -72,6 +77,13 @@ fn finding(trouble: &Trouble, budget: &str, pods: &[String], nodes: &[Name]) -> 
             Check::Budget,
             never,
             "Relax the budget for the rollout or, if its minAvailable is a number, add a replica.",
+        ),
+        Trouble::Uncountable(why) => Finding::error(
+            Check::Budget,
+            format!(
+                "budget {budget} allows no disruption, since Kubernetes cannot count its pods ({why}), which holds {pods}"
+            ),
+            "Give the budget a minAvailable that is a number, or wait until those pods have ended.",
         ),
         Trouble::NeverUnlessRelaxed => Finding::warning(
             Check::Budget,

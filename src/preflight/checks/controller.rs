@@ -1,15 +1,15 @@
 //! `controller`: system-upgrade-controller must not be at work on the same plan or nodes.
 
-use super::subject::Subject;
+use super::input::CheckInput;
 use crate::preflight::{Check, Finding};
 use std::collections::BTreeSet;
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let snapshot = subject.snapshot;
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let snapshot = input.snapshot;
     let unseen = [snapshot.peer_plans.as_ref().err(), snapshot.jobs.as_ref().err()];
     let mut findings: Vec<Finding> =
         unseen.into_iter().flatten().map(|why| Finding::not_made(Check::Controller, why)).collect();
-    for peer in snapshot.peer_plans.iter().flatten().filter(|peer| peer.name == subject.target.plan.id.name) {
+    for peer in snapshot.peer_plans.iter().flatten().filter(|peer| peer.name == input.target.plan.id.name) {
         let (namespace, name) = (&peer.namespace, &peer.name);
         let remedy = format!("Delete it (the nodes keep their labels): kubectl -n {namespace} delete plan {name}");
         findings.push(match peer.is_served {
@@ -25,10 +25,9 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             ),
         });
     }
-    let selected: BTreeSet<_> = subject
-        .nodes
-        .iter()
-        .filter(|node| subject.rules.selects(node) && !subject.rules.scope.excludes(&node.name))
+    let selected: BTreeSet<_> = input
+        .nodes()
+        .filter(|node| input.rules.selects(node) && !input.rules.scope.excludes(&node.name))
         .map(|node| &node.name)
         .collect();
     for job in snapshot

@@ -1,25 +1,29 @@
-//! The preflight checks, one subject to a file.
+//! The preflight checks, one to a file.
 
 mod admission;
 mod budget;
 mod controller;
-mod leftovers;
+mod input;
+mod lock;
 mod no_nodes;
 mod order;
 mod pods;
 mod quorum;
 mod rbac;
+mod rollout;
 mod secret;
-mod subject;
+mod server_version;
+mod settings;
 mod taint;
 mod version;
 mod window;
 
-use super::{Finding, Inquiry, PlanPreview, Snapshot, Wishes};
-pub use subject::Subject;
+use super::{Finding, Inputs, PlanPreview, RunOptions, Snapshot};
+pub use input::CheckInput;
 
-pub fn of_plan(subject: &Subject) -> Vec<Finding> {
-    let checks: [fn(&Subject) -> Vec<Finding>; 11] = [
+pub fn of_plan(input: &CheckInput) -> Vec<Finding> {
+    let checks: &[fn(&CheckInput) -> Vec<Finding>] = &[
+        server_version::check,
         version::check,
         order::check,
         quorum::check,
@@ -30,17 +34,18 @@ pub fn of_plan(subject: &Subject) -> Vec<Finding> {
         admission::check,
         controller::check,
         window::check,
-        leftovers::check,
+        rollout::check,
+        settings::check,
     ];
-    checks.into_iter().flat_map(|check| check(subject)).collect()
+    checks.iter().flat_map(|check| check(input)).collect()
 }
 
-pub fn of_run(plans: &[PlanPreview], inquiry: &Inquiry, snapshot: &Snapshot, wishes: &Wishes) -> Vec<Finding> {
+pub fn of_run(plans: &[PlanPreview], inputs: &Inputs, snapshot: &Snapshot, options: &RunOptions) -> Vec<Finding> {
     [
         no_nodes::check(plans),
-        rbac::check(snapshot, wishes),
-        admission::check_companions(inquiry, snapshot),
-        leftovers::check_lock(snapshot),
+        rbac::check(snapshot, options),
+        admission::check_companions(inputs, snapshot),
+        lock::check(snapshot),
     ]
     .concat()
 }

@@ -1,14 +1,14 @@
 //! `no-nodes`: a run that would do nothing, for a reason that is most likely a mistake.
 
-use crate::objects::Node;
+use crate::model::Node;
+use crate::model::Reason;
 use crate::preflight::{Check, Finding, PlanPreview};
-use crate::rollout::Reason;
 use crate::text::{counted, nearest, some_of};
 use std::collections::BTreeSet;
 
 pub fn check(plans: &[PlanPreview]) -> Vec<Finding> {
     let is_empty = |plan: &&PlanPreview| {
-        plan.listed.is_empty() && plan.forecast.prospects.iter().all(|prospect| prospect.reason == Reason::NotSelected)
+        plan.listed.is_empty() && plan.forecast.nodes.iter().all(|it| it.reason == Reason::NotSelected)
     };
     let make = if plans.iter().all(|plan| is_empty(&plan)) { Finding::error } else { Finding::warning };
     let finding = |plan: &PlanPreview| {
@@ -23,7 +23,7 @@ pub fn check(plans: &[PlanPreview]) -> Vec<Finding> {
 
 /// Applies the clauses one by one, and blames the one that leaves nothing.
 fn explain(plan: &PlanPreview) -> (String, String) {
-    let all: Vec<&Node> = plan.forecast.prospects.iter().map(|prospect| &*prospect.node).collect();
+    let all: Vec<&Node> = plan.forecast.nodes.iter().map(|it| &*it.node).collect();
     let mut left = all.clone();
     for clause in &plan.target.plan.selector.clauses {
         let before = std::mem::take(&mut left);

@@ -1,19 +1,20 @@
 //! `order`: an agent plan must neither take servers nor overtake them.
 
-use super::subject::{Subject, listed};
-use crate::objects::{Labels, Name, Node};
+use super::input::{CheckInput, listed};
+use crate::model::{Labels, Name, Node};
+use crate::plan::KubeVersion;
+use crate::policy::skew::is_server_behind;
 use crate::preflight::{Check, Finding};
-use std::cmp::Ordering;
 
 const OLD_ROLE: &str = "node-role.kubernetes.io/master";
 const ROLE: &str = "node-role.kubernetes.io/control-plane";
 const SERVER_ROLES: [&str; 3] = [ROLE, OLD_ROLE, "node-role.kubernetes.io/etcd"];
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let Some(version) = &subject.rules.servers_version else { return Vec::new() };
-    let plan = &subject.target.plan;
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let Some(version) = &input.rules.servers_version else { return Vec::new() };
+    let plan = &input.target.plan;
     let taken: Vec<Name> =
-        subject.forecast.candidates().filter(|node| node.is_control_plane()).map(|node| node.name.clone()).collect();
+        input.forecast.candidates().filter(|node| node.is_control_plane()).map(|node| node.name.clone()).collect();
     // A clause that is meant to keep servers out marks an agent plan, as the stock `prepare` does.
     let server = [OLD_ROLE, ROLE].map(|role| (role, "true")).into_iter().collect();
     let role_clauses = || plan.selector.clauses.iter().filter(|clause| [OLD_ROLE, ROLE].contains(&clause.key.as_str()));
@@ -37,19 +38,36 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         let message = format!("this plan is for agents, but would take the servers {}", listed(&taken));
         return vec![Finding::error(Check::Order, message, remedy).on(taken)];
     }
-    let is_behind = |node: &&Node| {
-        node.is_control_plane()
-            && !taken.contains(&node.name)
-            && version.kubelet_is(&node.kubelet_version) == Some(Ordering::Less)
-    };
-    let behind: Vec<Name> =
-        subject.nodes.iter().map(|node| &**node).filter(is_behind).map(|node| node.name.clone()).collect();
-    if behind.is_empty() || subject.to_start().all(Node::is_control_plane) {
+    if input.follows_failure || input.to_start().all(Node::is_control_plane) {
         return Vec::new();
     }
-    let message =
-        format!("workers would reach {} and overtake the servers {}", subject.target.version, listed(&behind));
+    if !input.nodes().any(Node::is_control_plane) {
+        return Vec::from_iter(against_api_server(input, version));
+    }
+    let behind = input.nodes().filter(|node| is_server_behind(node, version) && !taken.contains(&node.name));
+    let behind: Vec<Name> = behind.map(|node| node.name.clone()).collect();
+    if behind.is_empty() {
+        return Vec::new();
+    }
+    let message = format!("workers would reach {} and overtake the servers {}", input.target.version, listed(&behind));
     let remedy =
         "Upgrade every server first: pass their plan too, and see that it selects them and that they are Ready.";
     vec![Finding::error(Check::Order, message, remedy).on(behind)]
+}
+
+/// Hosted and agentless servers have no Node, so only the API server can say how far they are.
+fn against_api_server(input: &CheckInput, version: &KubeVersion) -> Option<Finding> {
+    let server = match &input.snapshot.server_version {
+        Ok(server) => server,
+        Err(why) => return Some(Finding::not_made(Check::Order, &format!("the version of the API server: {why}"))),
+    };
+    (KubeVersion::parse(server)?.minor() < version.minor()).then(|| {
+        let message =
+            format!("workers would reach {} and overtake the API server, which is at {server}", input.target.version);
+        Finding::error(
+            Check::Order,
+            message,
+            "Upgrade the control plane first. It has no nodes that a plan could select.",
+        )
+    })
 }

@@ -1,33 +1,33 @@
 //! `unmanaged-pod`, `local-storage` and `daemonset`: what kubectl drain would refuse.
 
-use super::subject::{Subject, grouped};
-use crate::drain::Refusal;
+use super::input::{CheckInput, grouped};
+use crate::model::{Advice, Undrainable};
 use crate::preflight::{Check, Finding};
 use crate::text::some_of;
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    if subject.rules.drain.is_none() || !subject.has_work() {
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    if input.rules.drain.is_none() || !input.has_work() {
         return Vec::new();
     }
-    let workloads = &subject.snapshot.workloads;
+    let workloads = &input.snapshot.workloads;
     if let Err(why) = &workloads.pods {
         return [Check::UnmanagedPod, Check::LocalStorage, Check::Daemonset]
             .map(|check| Finding::not_made(check, why))
             .into();
     }
     let mut findings = Vec::new();
-    if let (Err(why), false) = (&workloads.daemon_sets, subject.drains.scene.daemon_sets.is_empty()) {
+    if let (Err(why), false) = (&workloads.daemon_sets, input.drains.facts.daemon_sets.is_empty()) {
         findings.push(Finding::not_made(Check::Daemonset, why));
     }
-    for (node, drain) in subject.drains_to_come() {
+    for (node, drain) in input.drains_to_come() {
         for (refusal, pods) in grouped(drain.refused.iter().map(|(pod, refusal)| (*refusal, pod.path().into()))) {
             let check = match refusal {
-                Refusal::DaemonSet | Refusal::OrphanOfDaemonSet => Check::Daemonset,
-                Refusal::LocalStorage => Check::LocalStorage,
-                Refusal::Unmanaged => Check::UnmanagedPod,
+                Undrainable::DaemonSet | Undrainable::OrphanOfDaemonSet => Check::Daemonset,
+                Undrainable::LocalStorage => Check::LocalStorage,
+                Undrainable::Unmanaged => Check::UnmanagedPod,
             };
-            let message = format!("pod {} on {node} {}", some_of(pods, 5), refusal.cause());
-            findings.push(Finding::error(check, message, refusal.remedy()).on([node.clone()]));
+            let message = format!("pod {} on {node} {refusal}", some_of(pods, 5));
+            findings.push(Finding::error(check, message, Advice(refusal).to_string()).on([node.clone()]));
         }
     }
     findings

@@ -1,18 +1,17 @@
 //! `secret`: the Secrets and ConfigMaps that the Job needs must exist.
 
-use super::subject::Subject;
+use super::input::CheckInput;
 use crate::plan::{CompanionKind, references};
 use crate::preflight::{Check, Finding, Presence};
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let plan = &subject.target.plan;
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let plan = &input.target.plan;
     let finding = |(object, optional)| {
-        let presence =
-            subject.snapshot.objects.get(&object).filter(|_| subject.inquiry.companion(&object).is_none())?;
+        let presence = input.snapshot.objects.get(&object).filter(|_| input.inputs.companion(&object).is_none())?;
         let is_hashed = object.kind == CompanionKind::Secret && plan.hashed_secrets().any(|name| name == object.name);
         let remedy = "Create it, or pass the file that holds it with -f.";
         match presence {
-            _ if object.kind == CompanionKind::ServiceAccount || !is_hashed && !subject.has_work() => None,
+            _ if object.kind == CompanionKind::ServiceAccount || !is_hashed && !input.has_work() => None,
             Err(why) if is_hashed => {
                 let why =
                     format!("{object} is part of the hash, so nodes that are done may be shown as pending: {why}");

@@ -1,72 +1,69 @@
 //! `downgrade`, `skip-minor` and `image-tag`.
 
-use super::subject::{Subject, grouped, listed};
-use crate::objects::Name;
-use crate::objects::names::Image;
+use super::input::{CheckInput, grouped, listed};
+use crate::engine::NodeForecast;
+use crate::model::Name;
+use crate::model::names::Image;
 use crate::plan::KubeVersion;
+use crate::policy::skew::{Skew, skew};
 use crate::preflight::{Check, Finding};
-use crate::rollout::{Prospect, Reason};
-use std::cmp::Ordering;
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let version = &subject.target.version;
-    let Some(wanted) = subject.target.kubelet_version() else {
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let version = &input.target.version;
+    let Some(wanted) = input.target.kubelet_version() else {
         let message =
             format!("`{version}` is not a version of Kubernetes, so it may be a downgrade and cannot be verified");
         let unreadable = Finding::error(Check::Downgrade, message, "Give the whole version, such as v1.34.3+k3s1.");
-        return Vec::from_iter((subject.target.plan.upgrades_kubernetes() && subject.has_work()).then_some(unreadable));
+        return Vec::from_iter((input.target.plan.upgrades_kubernetes() && input.has_work()).then_some(unreadable));
     };
     let mut findings = Vec::new();
-    for (current, nodes) in grouped(subject.to_start().map(|node| (&node.kubelet_version, node.name.clone()))) {
+    for (current, nodes) in grouped(input.to_start().map(|node| (&node.kubelet_version, node.name.clone()))) {
         let names = listed(&nodes);
-        let finding = match KubeVersion::parse(current) {
+        let finding = match skew(current, &wanted) {
+            None if KubeVersion::parse(current).is_some() => continue,
             None => Finding::not_made(
                 Check::Downgrade,
                 &format!("the kubelet version `{current}` of {names} is unreadable"),
             ),
-            Some(at) if at.compare(&wanted) == Ordering::Greater => Finding::error(
+            Some(Skew::Downgrade) => Finding::error(
                 Check::Downgrade,
                 format!("{version} would be a downgrade from {current} on {names}"),
                 format!(
                     "Kubernetes cannot go backwards. Pass --to with {current} or newer, or correct the plan's version or channel."
                 ),
             ),
-            Some(at) if at.next_minor() < wanted.minor() => {
-                let (major, minor) = at.next_minor();
-                Finding::error(
-                    Check::SkipMinor,
-                    format!("{version} would skip a minor version from {current} on {names}"),
-                    format!("Go to the latest v{major}.{minor} first, with --to."),
-                )
-            }
-            Some(_) => continue,
+            Some(Skew::SkipsMinor(major, minor)) => Finding::error(
+                Check::SkipMinor,
+                format!("{version} would skip a minor version from {current} on {names}"),
+                format!("Go to the latest v{major}.{minor} first, with --to."),
+            ),
         };
         findings.push(finding.on(nodes));
     }
-    let upgrade = &subject.target.plan.upgrade;
+    let upgrade = &input.target.plan.upgrade;
     // Any other image has tags of its own, which say nothing of what it installs.
     let tag = Image::parse(&upgrade.image).tag.filter(|tag| {
         upgrade.is_stock_upgrader() || KubeVersion::parse(tag).is_some_and(|t| t.minor().0 == 1 && t.minor().1 >= 16)
     });
-    if let Some(tag) = tag.filter(|tag| *tag != version.tag() && subject.has_work()) {
+    if let Some(tag) = tag.filter(|tag| *tag != version.tag() && input.has_work()) {
         findings.push(Finding::error(
             Check::ImageTag,
             format!("the image {} pins the tag {tag}, but the plan's version is {version}", upgrade.image),
             "Remove the tag, so that the version is used.",
         ));
     }
-    findings.extend(other_distribution(subject, &wanted));
+    findings.extend(other_distribution(input, &wanted));
     findings
 }
 
 /// Only a warning, since a mirror may tag its images as it likes.
-fn other_distribution(subject: &Subject, wanted: &KubeVersion) -> Vec<Finding> {
-    let version = &subject.target.version;
-    if wanted.distribution.is_none() && !subject.target.plan.upgrade.is_stock_upgrader() {
+fn other_distribution(input: &CheckInput, wanted: &KubeVersion) -> Vec<Finding> {
+    let version = &input.target.version;
+    if wanted.distribution.is_none() && !input.target.plan.upgrade.is_stock_upgrader() {
         return Vec::new();
     }
-    let is_taken = |prospect: &&Prospect| prospect.reason <= Reason::AlreadyAtVersion;
-    let others = subject.forecast.prospects.iter().filter(is_taken).filter_map(|Prospect { node, .. }| {
+    let is_taken = |it: &&NodeForecast| it.reason.needs_label();
+    let others = input.forecast.nodes.iter().filter(is_taken).filter_map(|NodeForecast { node, .. }| {
         let runs = KubeVersion::parse(&node.kubelet_version)?.distribution?;
         (Some(runs) != wanted.distribution).then(|| (runs, node.name.clone()))
     });

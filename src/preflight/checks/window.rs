@@ -1,14 +1,14 @@
 //! `window`: never an error, since the run itself stops at a closed one.
 
-use super::subject::Subject;
+use super::input::CheckInput;
 use crate::preflight::{Check, Finding};
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let now = subject.snapshot.taken;
-    let closed = subject.rules.window.iter().filter(|window| !window.is_open(now) && subject.has_work());
-    let remedy = match subject.rules.limits.wait_for_window {
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let now = input.snapshot.taken;
+    let closed = input.rules.window.iter().filter(|_| input.has_work()).filter_map(|window| window.obstacle(now));
+    let remedy = match input.rules.limits.wait_for_window {
         true => "The run waits for it.",
         false => "No node starts until then. Run it then, or pass --wait-for-window.",
     };
-    closed.map(|window| Finding::warning(Check::Window, window.closed_notice(now), remedy)).collect()
+    closed.map(|obstacle| Finding::warning(Check::Window, obstacle.to_string(), remedy)).collect()
 }

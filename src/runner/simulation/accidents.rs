@@ -3,8 +3,7 @@
 use super::scenario::{chance, seconds};
 use super::witness::{PLANTED, Witness};
 use crate::cluster::sim::{Model, Run};
-use crate::objects::{Job, Name, Node, Owner, Pod, PodPhase, Step, keys};
-use crate::plan::PlanId;
+use crate::model::{Job, JobKind, Name, Node, Owner, PlanId, Pod, PodPhase, keys};
 use fastrand::Rng;
 use std::rc::Rc;
 use std::time::Duration;
@@ -175,7 +174,7 @@ impl Accident<'_> {
             controller: controller.into(),
             plan: self.plan.name.as_str().into(),
             node: self.node.name,
-            step: Step::Prepare,
+            kind: JobKind::Prepare,
             dormant,
             ..Job::default()
         };

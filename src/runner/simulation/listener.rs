@@ -1,9 +1,8 @@
 //! Writes a trial's story down, and checks what one process says that it does.
 
 use super::witness::Witness;
-use crate::objects::Name;
-use crate::rollout::{Event, Halt, Reason};
-use crate::runner::{Request, Sink};
+use crate::model::{Event, Failure, Halt, Name, Reason, Sink};
+use crate::runner::Request;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -35,7 +34,7 @@ impl Sink for Listener {
             if *reason == Reason::Pending {
                 let is_open = plan.window.as_ref().is_none_or(|window| window.is_open(witness.wall_clock()));
                 witness.demand(is_open, || format!("{node} starts outside the window"));
-                witness.demand(!self.request.wishes.scope.excludes(node), || format!("{node} starts, though left out"));
+                witness.demand(!self.request.run.scope.excludes(node), || format!("{node} starts, though left out"));
                 let waits = |(other, _): &(String, Name)| plan.settings.after.contains(other);
                 let is_early = self.in_flight.borrow().iter().chain(self.failed.borrow().iter()).any(waits);
                 witness
@@ -43,9 +42,9 @@ impl Sink for Listener {
             }
             self.in_flight.borrow_mut().insert(key);
         }
-        if let Event::NodeFailed { node, message, .. } = &event {
+        if let Event::NodeFailed { node, report, .. } = &event {
             self.failed.borrow_mut().insert((name.clone(), node.clone()));
-            if !message.contains("deleted during its upgrade") {
+            if !matches!(report.failure, Failure::NodeLost { .. }) {
                 witness.facts.borrow_mut().begun.remove(&(name.clone(), node.clone()));
             }
         }

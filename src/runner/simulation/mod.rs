@@ -1,11 +1,14 @@
-//! The real core and runner against the cluster model, on virtual time, under random misfortune.
+//! The real engine and runner against the cluster model, on virtual time, under random misfortune.
 //!
 //! `scenario` draws a fleet and a plan from a seed, `trial` plays runs, rivals and accidents against
-//! them through a bad `network`, and `witness` checks the guarantees at every write.
+//! them through a bad `network`, and `witness` checks the guarantees at every write. `promise` holds a
+//! run to its preview.
 
 mod accidents;
 mod listener;
 mod network;
+mod promise;
 mod scenario;
+mod seeds;
 mod trial;
 mod witness;

@@ -2,7 +2,7 @@
 
 use super::scenario::{chance, seconds};
 use super::witness::Witness;
-use crate::cluster::sim::{Deed, Model, Network, Passage};
+use crate::cluster::sim::{Model, Network, Passage, Write};
 use crate::cluster::{ApiError, Cause};
 use fastrand::Rng;
 use std::cell::RefCell;
@@ -95,7 +95,7 @@ impl Network for Flaky {
         if chance(rng, self.faults.denied) { Err(ApiError::new(cause, "injected")) } else { Ok(()) }
     }
 
-    fn witness(&self, model: &Model, deed: Deed) {
-        self.witness.see(model, &self.holder, deed);
+    fn witness(&self, model: &Model, write: Write) {
+        self.witness.see(model, &self.holder, write);
     }
 }

@@ -2,10 +2,10 @@
 
 use crate::cluster::sim::{Behaviour, Model};
 use crate::job::JobOptions;
-use crate::objects::{Budget, Name, Node, Owner, Pod, PodPhase, Quantity, Selector};
+use crate::model::{Budget, Name, Node, Owner, Pod, PodPhase, Quantity, Selector, Workloads};
 use crate::plan::{Plan, Share};
-use crate::preflight::{Check, Wishes, Workloads};
-use crate::rollout::Limits;
+use crate::policy::Limits;
+use crate::preflight::{Check, RunOptions};
 use crate::runner::Request;
 use fastrand::Rng;
 use std::cell::RefCell;
@@ -79,9 +79,9 @@ impl Scenario {
         };
         // A server that is down for the moment is for admission to deal with, not preflight.
         let allow = [Check::Quorum, Check::Order, Check::NoNodes].into();
-        let wishes = Wishes { limits, allow, will_apply: true, ..Wishes::default() };
+        let run = RunOptions { limits, allow, will_apply: true, ..RunOptions::default() };
         let options = JobOptions { retries: 2, pull_policy: None };
-        Request { plans: self.plans.clone(), companions: Vec::new(), options, wishes, own_node: None }
+        Request { plans: self.plans.clone(), companions: Vec::new(), options, run, own_node: None }
     }
 
     /// The plans with flags that differ from run to run.
@@ -89,14 +89,14 @@ impl Scenario {
         let mut request = self.request();
         let cap = chance(rng, 30).then(|| Share::Nodes(rng.usize(1..=MOST_AT_ONCE)));
         request.plans.iter_mut().for_each(|plan| plan.settings.concurrency = cap.or(plan.settings.concurrency));
-        let wishes = &mut request.wishes;
-        wishes.rerun = chance(rng, 10);
-        wishes.limits.wait_for_window = rng.bool();
-        wishes.limits.before_node_hook = chance(rng, 20);
-        wishes.limits.check_hook = chance(rng, 20);
-        wishes.limits.waivers.deleted_node = chance(rng, 10);
+        let run = &mut request.run;
+        run.rerun = chance(rng, 10);
+        run.limits.wait_for_window = rng.bool();
+        run.limits.before_node_hook = chance(rng, 20);
+        run.limits.check_hook = chance(rng, 20);
+        run.limits.waivers.deleted_node = chance(rng, 10);
         if chance(rng, 12) {
-            wishes.scope.only =
+            run.scope.only =
                 self.model.borrow().nodes.keys().filter(|_| rng.bool()).map(|name| name.to_string()).collect();
         }
         request
@@ -172,6 +172,7 @@ fn workloads(rng: &mut Rng, nodes: &[Node], has_room: bool) -> Workloads {
         allowed_now: spare,
         always_evicts_unready: false,
         has_operator: false,
+        sync_error: None,
     };
     Workloads {
         pods: Ok(Workloads::by_node(pods)),

@@ -4,65 +4,35 @@ use super::accidents::Accident;
 use super::listener::Listener;
 use super::network::{Faults, Flaky};
 use super::scenario::{Scenario, chance, seconds};
+use super::seeds::{play_all, run_virtually};
 use super::witness::{PLANTED, Witness};
 use crate::cluster::sim::Simulated;
-use crate::objects::{Job, Name, keys};
-use crate::plan::Plan;
-use crate::rollout::{Duty, Entry, Halt};
-use crate::runner::{self, Abort, Apply, Ending, Hooks, Request, RunError, Session};
+use crate::engine::Mode;
+use crate::model::{Entry, Halt, Job, Name, Tally, keys};
+use crate::plan::{Plan, Share};
+use crate::runner::{self, Abort, Apply, Hooks, Request, RunError, Session};
 use fastrand::Rng;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-const SEEDS_IN_CI: u64 = 2000;
-const MOST_FAILURES: usize = 8;
 /// Far more than any fleet here needs, with every deadline run out.
 const EVERY_RUN_ENDS: Duration = Duration::from_secs(4 * 3600);
 
 #[test]
 fn the_guarantees_hold_through_crashes_rivals_and_a_bad_network() {
-    let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let seeds =
-        number("NODETURN_SEED").map_or(0..number("NODETURN_SEEDS").unwrap_or(SEEDS_IN_CI), |seed| seed..seed + 1);
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let (next, failures) = (AtomicU64::new(seeds.start), Mutex::new(BTreeMap::new()));
-    let play_on = || {
-        let upcoming = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for seed in upcoming.take_while(|seed| seeds.contains(seed) && failures.lock().unwrap().len() < MOST_FAILURES) {
-            if let Err(story) = play(seed) {
-                failures.lock().unwrap().insert(seed, story);
-            }
-        }
-    };
-    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(play_on))));
-    let mut failures = failures.into_inner().unwrap();
-    if let Some((seed, story)) = failures.pop_first() {
-        failures.iter().for_each(|(seed, story)| eprintln!("also seed {seed}, {}", story.lines().last().unwrap()));
-        panic!("{story}\nseed {seed} fails; replay it with: NODETURN_SEED={seed} cargo test --bin nodeturn guarantees");
-    }
+    play_all("guarantees", 2000, async |seed| {
+        let (story, violation) = Trial::new(seed).play().await;
+        violation.map_or(Ok(()), |violation| Err(format!("{}\nviolated: {violation}", story.join("\n"))))
+    });
 }
 
 #[test]
 fn a_seed_replays_exactly() {
     let story = || run_virtually(async { Trial::new(7).play().await.0 });
     assert_eq!(story(), story());
-}
-
-fn run_virtually<T>(work: impl Future<Output = T>) -> T {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
-    tokio::task::LocalSet::new().block_on(&runtime, work)
-}
-
-fn play(seed: u64) -> Result<(), String> {
-    let played = std::panic::catch_unwind(|| run_virtually(async { Trial::new(seed).play().await }));
-    let (story, violation) = played.map_err(|_| "it panicked".to_owned())?;
-    violation.map_or(Ok(()), |violation| Err(format!("{}\nviolated: {violation}", story.join("\n"))))
 }
 
 struct Trial {
@@ -73,7 +43,7 @@ struct Trial {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Fate {
+enum Interruption {
     Left,
     Killed(Duration),
     Signalled(Duration),
@@ -119,23 +89,23 @@ impl Trial {
         let plan = rng.usize(..self.scenario.plans.len());
         let command = if chance(rng, 12) { Command::Abort { plan, force: rng.bool() } } else { Command::Apply };
         let at = if chance(rng, 15) { seconds(rng, 1) / 4 } else { seconds(rng, 70) };
-        let fate = match rng.u8(..10) {
-            0..4 => Fate::Killed(at),
-            4..6 => Fate::Signalled(at),
-            6..8 => Fate::Paused(at, seconds(rng, 50)),
-            _ => Fate::Left,
+        let interruption = match rng.u8(..10) {
+            0..4 => Interruption::Killed(at),
+            4..6 => Interruption::Signalled(at),
+            6..8 => Interruption::Paused(at, seconds(rng, 50)),
+            _ => Interruption::Left,
         };
-        self.process(command, self.scenario.varied_request(rng), fate, Faults::draw(rng)).await;
+        self.process(command, self.scenario.varied_request(rng), interruption, Faults::draw(rng)).await;
     }
 
     /// True if it ran to its end and left nothing to do.
-    async fn process(&self, command: Command, request: Request, fate: Fate, faults: Faults) -> bool {
+    async fn process(&self, command: Command, request: Request, interruption: Interruption, faults: Faults) -> bool {
         let (witness, request, started) = (&self.witness, Rc::new(request), Instant::now());
         self.processes.set(self.processes.get() + 1);
         let holder = format!("{}-{}", if command == Command::Apply { "apply" } else { "abort" }, self.processes.get());
-        let (wishes, cap) = (&request.wishes, request.plans[0].settings.concurrency);
-        let flags = format!("cap {cap:?}, rerun {}, {:?}, {:?}", wishes.rerun, wishes.scope, wishes.limits.waivers);
-        witness.tell(format!("{holder} starts: {command:?}, {flags}, {fate:?}, {faults:?}"));
+        let (run, cap) = (&request.run, request.plans[0].settings.concurrency);
+        let flags = format!("cap {cap:?}, rerun {}, {:?}, {:?}", run.rerun, run.scope, run.limits.waivers);
+        witness.tell(format!("{holder} starts: {command:?}, {flags}, {interruption:?}, {faults:?}"));
         let network =
             Flaky { holder: holder.clone(), faults, rng: RefCell::new(self.fork()), witness: self.witness.clone() };
         let cluster = Simulated { model: self.scenario.model.clone(), network: Rc::new(network) };
@@ -152,24 +122,26 @@ impl Trial {
         witness.see_start(&self.scenario.model.borrow(), &holder, &request);
         let (number, had_company) = (self.processes.get(), witness.processes.get() > 1);
         let mut run = Box::pin(timeout(EVERY_RUN_ENDS, self.command(&session, command, &request)));
-        let result = match fate {
-            Fate::Left => Some((&mut run).await),
-            Fate::Killed(at) | Fate::Signalled(at) | Fate::Paused(at, _) => match (timeout(at, &mut run).await, fate) {
-                (Ok(result), _) => Some(result),
-                (_, Fate::Killed(_)) => None,
-                (_, Fate::Paused(_, length)) => {
-                    self.witness.blind_for(length + Duration::from_secs(5));
-                    witness
-                        .asleep_until
-                        .set(witness.asleep_until.get().max(Instant::now() + length + Duration::from_secs(5)));
-                    sleep(length).await;
-                    Some((&mut run).await)
+        let result = match interruption {
+            Interruption::Left => Some((&mut run).await),
+            Interruption::Killed(at) | Interruption::Signalled(at) | Interruption::Paused(at, _) => {
+                match (timeout(at, &mut run).await, interruption) {
+                    (Ok(result), _) => Some(result),
+                    (_, Interruption::Killed(_)) => None,
+                    (_, Interruption::Paused(_, length)) => {
+                        self.witness.blind_for(length + Duration::from_secs(5));
+                        witness
+                            .asleep_until
+                            .set(witness.asleep_until.get().max(Instant::now() + length + Duration::from_secs(5)));
+                        sleep(length).await;
+                        Some((&mut run).await)
+                    }
+                    _ => {
+                        signal.send_replace(Some(Halt::Interrupt));
+                        Some((&mut run).await)
+                    }
                 }
-                _ => {
-                    signal.send_replace(Some(Halt::Interrupt));
-                    Some((&mut run).await)
-                }
-            },
+            }
         };
         drop(run);
         self.witness.processes.set(self.witness.processes.get() - 1);
@@ -213,16 +185,11 @@ impl Trial {
             return runner::abort(session, &run).await.map(|left| left.is_empty());
         }
         let preview = runner::prepare(&session.cluster, request).await?.preview;
-        let run = Apply {
-            preview: &preview,
-            options: request.options,
-            hooks: Hooks::default(),
-            duty: Duty::RollOut,
-            lock_timeout: Duration::ZERO,
-        };
-        let ending = Ending::before(&preview);
-        runner::apply(session, &run, &ending).await?;
-        Ok(ending.tally().failed + ending.tally().remaining == 0)
+        let (outcomes, hooks) = (RefCell::new(preview.outcomes_so_far()), Hooks::default());
+        let (options, lock_timeout) = (request.options, Duration::ZERO);
+        let run = Apply { preview: &preview, options, hooks, mode: Mode::RollOut, lock_timeout, outcomes: &outcomes };
+        runner::apply(session, &run).await?;
+        Ok(Tally::of_turns(&outcomes.take()).is_complete())
     }
 
     fn listed(&self) -> Vec<Entry> {
@@ -265,7 +232,7 @@ impl Trial {
             // As the report advises for a node that is gone for good.
             let is_gone =
                 |entry: &Entry| entry.is_lost() && !self.scenario.model.borrow().nodes.contains_key(&entry.node);
-            request.wishes.scope.skip =
+            request.run.scope.skip =
                 self.listed().into_iter().filter(is_gone).map(|entry| entry.node.to_string()).collect();
             // And as it advises for a failed node of a later plan, which an earlier plan is waiting for.
             let holds_nodes = |plan: &Plan| {
@@ -273,9 +240,13 @@ impl Trial {
                 stored.is_some_and(|stored| stored.state.is_ok_and(|state| !state.applying.entries().is_empty()))
             };
             let holder = request.plans.iter().rfind(|plan| attempt % 3 == 2 && holds_nodes(plan)).cloned();
-            let is_last = Instant::now() >= settled && request.wishes.scope.skip.is_empty() && holder.is_none();
+            let is_last = Instant::now() >= settled && request.run.scope.skip.is_empty() && holder.is_none();
             request.plans = holder.map_or(request.plans, |plan| vec![plan]);
-            is_finished = self.process(Command::Apply, request, Fate::Left, Faults::default()).await;
+            // And where failed nodes use up the concurrency.
+            for plan in request.plans.iter_mut().filter(|_| attempt % 4 == 3) {
+                plan.settings.concurrency = Some(Share::Nodes(self.listed().len() + 1));
+            }
+            is_finished = self.process(Command::Apply, request, Interruption::Left, Faults::default()).await;
             if is_finished && is_last {
                 break;
             }

@@ -1,11 +1,11 @@
 //! Checks the guarantees from the model's side, before each write takes effect.
 
 use super::scenario::{GRACE, Scenario};
-use crate::cluster::sim::{Deed, Model};
+use crate::cluster::sim::{Model, Write};
 use crate::job::JobOrder;
-use crate::objects::{Job, JobEnd, Name, Node, NodePatch, Pod, PodPhase, Step, keys};
+use crate::model::{Entry, Feed, Job, JobEnd, JobKind, Name, Node, NodePatch, Phase, Pod, PodPhase, State, keys};
 use crate::plan::Plan;
-use crate::rollout::{Entry, Feed, Stage, State};
+
 use crate::runner::Request;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -70,6 +70,10 @@ fn has_live_pod(model: &Model, plan: &str, node: &str) -> bool {
             && pod.labels.get(keys::PLAN) == Some(plan)
             && pod.job().is_some_and(|job| !job.starts_with(PLANTED))
     })
+}
+
+fn labelled_plans(patch: &NodePatch) -> impl Iterator<Item = &str> {
+    patch.labels.keys().filter_map(|key| key.strip_prefix(&keys::done("")))
 }
 
 fn marking_plan(node: &Node) -> Option<&str> {
@@ -150,7 +154,7 @@ impl Witness {
 
     fn note_successes(&self, model: &Model) {
         let jobs = model.jobs.values().map(|run| &run.job);
-        let jobs = jobs.filter(|job| job.step == Step::Upgrade && job.end == Some(JobEnd::Succeeded));
+        let jobs = jobs.filter(|job| job.kind == JobKind::Upgrade && job.end == Some(JobEnd::Succeeded));
         let pods =
             model.pods.values().filter(|pod| pod.phase == PodPhase::Succeeded && pod.name.starts_with("upgrade-"));
         let of_pods = pods.map(|pod| (pod.labels.get(keys::PLAN).unwrap().to_owned(), pod.node.clone()));
@@ -177,25 +181,29 @@ impl Witness {
         request.plans.iter().find(|known| known.id.name == plan).unwrap().settings.concurrency.unwrap().of(0)
     }
 
-    pub fn see(&self, model: &Model, holder: &str, deed: Deed) {
+    pub fn see(&self, model: &Model, holder: &str, write: Write) {
         self.note_successes(model);
         let has_lock = model.leases.values().any(|lease| lease.holder == holder);
         let may_be_late = Instant::now() < self.forced_until.get().max(self.asleep_until.get())
             && self.forced_until.get() > self.epoch.0;
         self.demand(has_lock || may_be_late, || format!("fencing: {holder} writes without the lock"));
         // With the state and the Lease both gone, nothing stands between two runs until the first one notices.
-        if !has_lock && self.facts.borrow().has_lost_a_state && !matches!(deed, Deed::WriteState(..)) {
+        if !has_lock && self.facts.borrow().has_lost_a_state && !matches!(write, Write::WriteState(..)) {
+            if let Write::PatchNode(patch) = write {
+                labelled_plans(patch).for_each(|plan| self.excuse(model, plan, &patch.node));
+            }
             return;
         }
-        match deed {
-            Deed::WriteState(plan, next) => self.see_list(model, holder, plan, next),
-            Deed::PatchNode(patch) => self.see_patch(model, patch),
-            Deed::CreateJob(plan, order) => self.see_job(model, holder, plan, order),
-            Deed::DeleteJob(job) if holder.starts_with("abort") => {
-                self.demand(job.is_nodeturns(), || format!("G2: abort deletes {}", job.name))
+        match write {
+            Write::WriteState(plan, next) => self.see_list(model, holder, plan, next),
+            Write::PatchNode(patch) => self.see_patch(model, patch),
+            Write::CreateJob(plan, order) => self.see_job(model, holder, plan, order),
+            Write::DeleteJob(job) if holder.starts_with("abort") => {
+                self.demand(job.is_nodeturns(), || format!("G2: abort deletes {}", job.name));
+                self.excuse(model, &job.plan, &job.node);
             }
-            Deed::DeleteJob(job) => self.see_deletion(model, job),
-            Deed::RemovePod(pod) if !pod.labels.has(keys::CONTROLLER) => {
+            Write::DeleteJob(job) => self.see_deletion(model, job),
+            Write::RemovePod(pod) if !pod.labels.has(keys::CONTROLLER) => {
                 let is_in_turn =
                     model.nodes.get(&pod.node).is_none_or(|node| node.unschedulable && self.is_listed(&node.name));
                 // An eviction that was on its way when the drain was called off may still land.
@@ -203,7 +211,7 @@ impl Witness {
                     format!("G1: {} is evicted out of turn", pod.name)
                 });
             }
-            Deed::RemovePod(_) => {}
+            Write::RemovePod(_) => {}
         }
     }
 
@@ -235,7 +243,7 @@ impl Witness {
         for entry in old.entries().iter().filter(|entry| !new.contains(&entry.node)) {
             self.see_leaving(model, holder, plan, entry);
         }
-        for entry in new.entries().iter().filter(|entry| entry.phase == Stage::Failed) {
+        for entry in new.entries().iter().filter(|entry| entry.phase == Phase::Failed) {
             let (mut facts, turn) = (self.facts.borrow_mut(), (plan.to_owned(), entry.node.clone()));
             facts.had_a_job.remove(&turn);
             if !entry.is_lost() {
@@ -265,7 +273,7 @@ impl Witness {
             };
             let was_seen_up = *at > facts.first_write[holder] + Duration::from_secs(60);
             let is_of_this_rollout = facts.unfinished_at_start.contains(&(holder.to_owned(), plan.to_owned()));
-            let was_upgraded = is_of_this_rollout && node.labels.has(&keys::done(plan)) && !request.wishes.rerun;
+            let was_upgraded = is_of_this_rollout && node.labels.has(&keys::done(plan)) && !request.run.rerun;
             selector.matches(&node.labels)
                 && (was_seen_up && !facts.registered.contains_key(&node.name) || was_upgraded)
         };
@@ -299,7 +307,7 @@ impl Witness {
             });
             self.demand(marking_plan(node) != Some(plan), || format!("G5: {name} leaves the list cordoned"));
         }
-        let is_waived = request.wishes.limits.waivers.deleted_node || request.wishes.scope.skip.contains(&**name);
+        let is_waived = request.run.limits.waivers.deleted_node || request.run.scope.skip.contains(&**name);
         let has_begun = self.facts.borrow().begun.contains(&(plan.to_owned(), name.clone()));
         let is_given_up = holder.starts_with("abort") || is_waived && node.is_none();
         self.demand(!has_begun || is_given_up, || format!("G1: {name} leaves the list of {plan} in mid-upgrade"));
@@ -320,7 +328,7 @@ impl Witness {
             }
             (None, _) => {}
         }
-        for plan in patch.labels.keys().filter_map(|key| key.strip_prefix(&keys::done(""))) {
+        for plan in labelled_plans(patch) {
             let has_run = self.facts.borrow().succeeded.contains(&(plan.to_owned(), name.clone()));
             let conditions = self.entry(plan, name).and_then(|entry| entry.conditions);
             let is_well = node.ready && conditions.is_none_or(|before| node.bad_conditions.len() <= before.len());
@@ -333,8 +341,8 @@ impl Witness {
         let (plan_name, name) = (&plan.id.name, &order.node);
         let entry = self.entry(plan_name, name);
         self.demand(entry.is_some(), || format!("G1: {name} gets a Job off the list"));
-        let Some(entry) = entry.filter(|_| order.step == Step::Upgrade) else { return };
-        self.demand(entry.phase == Stage::Upgrade, || format!("G7: the Job of {name} is made before that is recorded"));
+        let Some(entry) = entry.filter(|_| order.kind == JobKind::Upgrade) else { return };
+        self.demand(entry.phase == Phase::Upgrade, || format!("G7: the Job of {name} is made before that is recorded"));
         let turn = (plan_name.clone(), name.clone());
         let is_first = self.facts.borrow_mut().had_a_job.insert(turn.clone());
         let was_rejected = model.pods.values().any(|pod| pod.node == *name && pod.rejected && pod.job().is_some());
@@ -377,7 +385,7 @@ impl Witness {
         self.demand(!(job.dormant && is_young), || format!("G3: the suspended Job {name} is deleted within its grace"));
         let exists = |entry: &Entry| model.nodes.get(&job.node).is_some_and(|node| node.uid == entry.uid);
         let is_in_turn =
-            self.entry(&job.plan, &job.node).is_some_and(|entry| entry.phase == Stage::Upgrade && exists(&entry));
+            self.entry(&job.plan, &job.node).is_some_and(|entry| entry.phase == Phase::Upgrade && exists(&entry));
         self.demand(!is_in_turn || !name.starts_with("upgrade-"), || format!("G2: {name} is deleted in its own turn"));
     }
 
@@ -390,7 +398,7 @@ impl Witness {
             facts.disturbed.get(&node.name).is_none_or(|at| *at < started || is_calm && at.elapsed() > NOTICED / 4)
                 && facts.registered.get(&node.name).is_none_or(|at| *at < started)
         };
-        let is_in_scope = |name: &str| !request.wishes.scope.excludes(name);
+        let is_in_scope = |name: &str| !request.run.scope.excludes(name);
         for plan in &request.plans {
             let name = &plan.id.name;
             for node in model.nodes.values().filter(|node| is_in_scope(&node.name) && could_know(node)) {

@@ -1,0 +1,83 @@
+//! The cluster that a command works on: a real one, or the model. Neither ever stands in for the other.
+
+use super::exit::{Exit, Fatal};
+use super::flags::{Connection, Simulation};
+use crate::cluster::Live;
+use crate::cluster::sim::{Simulated, read_snapshot, sample_fleet};
+use crate::output::preview::ClusterName;
+use crate::output::terminal;
+use crate::text::some_of;
+use jiff::Timestamp;
+use std::io::{self, Read};
+use std::path::Path;
+
+pub enum Backend {
+    Live(Live),
+    Simulated(Simulated),
+}
+
+/// Evaluates the expression with the backend's own type of cluster.
+macro_rules! on_cluster {
+    ($backend:expr, $cluster:ident => $work:expr) => {
+        match $backend {
+            $crate::cli::backend::Backend::Live($cluster) => $work,
+            $crate::cli::backend::Backend::Simulated($cluster) => $work,
+        }
+    };
+}
+pub(super) use on_cluster;
+
+pub async fn open(connection: &Connection, simulation: &Simulation) -> Result<(Backend, ClusterName), Fatal> {
+    let Some(snapshot) = &simulation.simulate else {
+        let (live, name) = connect(connection).await?;
+        return Ok((Backend::Live(live), name));
+    };
+    let (model, what) = match snapshot {
+        None => (sample_fleet(Timestamp::now()), "a sample fleet".to_owned()),
+        Some(path) => {
+            let remedy = "Save one with: kubectl get nodes,pods,pdb,ds -A -o json";
+            let unusable = |cause| Fatal::new(Exit::Usage, format!("the snapshot {}: {cause}", path.display()), remedy);
+            let input = open_file(path).await.map_err(|error| unusable(format!("it cannot be read: {error}")))?;
+            (read_snapshot(input, Timestamp::now()).map_err(unusable)?, format!("the snapshot {}", path.display()))
+        }
+    };
+    for node in &simulation.simulate_failure {
+        let mut model = model.borrow_mut();
+        if !model.nodes.contains_key(node.as_str()) {
+            let message = format!("`{node}`, given to --simulate-failure, is not a node of {what}");
+            return Err(Fatal::new(
+                Exit::Usage,
+                message,
+                format!("Its nodes are {}.", some_of(model.nodes.keys(), 10)),
+            ));
+        }
+        model.behaviours.entry(node.as_str().into()).or_default().failing_pods = usize::MAX;
+    }
+    let name = ClusterName { text: format!("simulated, from {what}"), simulated: true, context: None, server: None };
+    Ok((Backend::Simulated(Simulated::new(model)), name))
+}
+
+/// A pipe may never end, so it is read where that keeps no signal waiting.
+async fn open_file(path: &Path) -> io::Result<Box<dyn Read>> {
+    if path.is_file() {
+        return Ok(Box::new(std::fs::File::open(path)?));
+    }
+    let path = path.to_owned();
+    Ok(Box::new(io::Cursor::new(tokio::task::spawn_blocking(|| std::fs::read(path)).await??)))
+}
+
+pub async fn connect(connection: &Connection) -> Result<(Live, ClusterName), Fatal> {
+    let remedy = "Check --kubeconfig, KUBECONFIG and --context. To try nodeturn without a cluster, pass --simulate.";
+    let live = Live::connect(connection.settings(), |slow| terminal::err(&terminal::yellow(slow)))
+        .await
+        .map_err(|error| Fatal::new(Exit::Unreachable, error.message, remedy))?;
+    let at = &live.whereabouts;
+    let acting = connection.as_user.as_ref().map(|user| format!(", as {user}")).unwrap_or_default();
+    let name = ClusterName {
+        text: format!("{at}{acting}"),
+        simulated: false,
+        context: at.context.clone(),
+        server: Some(at.server.clone()),
+    };
+    Ok((live, name))
+}

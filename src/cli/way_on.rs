@@ -1,0 +1,92 @@
+//! The commands that a run suggests when it leaves nodes: its own command line, with what would help.
+
+use super::args::Preview;
+use super::dispatch::program_name;
+use crate::model::{Claim, Obstacle, Outcome, Stop};
+use crate::text::shell_word;
+
+/// Stands for a value that may be secret.
+const HIDDEN: &str = "…";
+
+/// Refuses a suggested command that was pasted as it is.
+pub fn filled_in(value: &str) -> Result<String, String> {
+    let is_hidden = value == HIDDEN || value.split_once('=').is_some_and(|(_, value)| value == HIDDEN);
+    if is_hidden { Err(format!("put your own value in place of {HIDDEN}")) } else { Ok(value.to_owned()) }
+}
+
+pub fn commands(args: &Preview, outcomes: &[Outcome]) -> Vec<String> {
+    let mut again = CommandLine::of_this_process();
+    // A node that is gone and given up is one that no later run knows.
+    let is_spent = |node: &&String| outcomes.iter().flat_map(|outcome| &outcome.deleted).any(|gone| **gone == ***node);
+    let (spent, skipped): (Vec<_>, Vec<_>) = args.selection.skip.iter().partition(is_spent);
+    if !spent.is_empty() {
+        again = again.with("--skip", skipped);
+    }
+    let mut stops =
+        outcomes.iter().filter(|outcome| outcome.tally().remaining > 0).filter_map(|outcome| outcome.stop.as_ref());
+    let (obstacle, is_paused) = match stops.find(|stop| **stop != Stop::Exhausted) {
+        Some(Stop::Blocked { obstacle, .. }) => (Some(obstacle), false),
+        stop => (None, stop == Some(&Stop::Paused)),
+    };
+    let commands = match obstacle {
+        None if is_paused => vec![again.with("--concurrency", [1])],
+        // Without failures of its own, the run was told to leave those nodes out.
+        Some(Obstacle::CapHeld { failed }) if outcomes.iter().all(|outcome| outcome.tally().failed == 0) => {
+            vec![again.with("--concurrency", [failed.len() + 1])]
+        }
+        Some(Obstacle::WindowClosed { opens: Some(_) }) if !args.rollout.wait_for_window => {
+            vec![again.and("--wait-for-window")]
+        }
+        Some(Obstacle::Claimed { claim: Claim::List { plan, .. } | Claim::Cordon { plan, .. }, .. })
+            if outcomes.iter().any(|outcome| outcome.plan == *plan) =>
+        {
+            vec![again.clone().with("--plan", [&plan.name]), again]
+        }
+        _ => vec![again],
+    };
+    commands
+        .into_iter()
+        .map(|command| command.words.into_iter().map(|(_, word)| word).collect::<Vec<_>>().join(" "))
+        .collect()
+}
+
+#[derive(Clone)]
+struct CommandLine {
+    /// Each ready for a shell, after the flag that it is or follows.
+    words: Vec<(String, String)>,
+}
+
+impl CommandLine {
+    fn of_this_process() -> Self {
+        let (mut words, mut previous) = (vec![(String::new(), program_name().to_owned())], String::new());
+        for argument in std::env::args_os().skip(1) {
+            let argument = argument.to_string_lossy().into_owned();
+            let (flag, prefix, value) = match argument.split_once('=') {
+                Some((flag, value)) if flag.starts_with("--") => (flag, format!("{flag}="), value),
+                _ => (previous.as_str(), String::new(), argument.as_str()),
+            };
+            let word = match flag {
+                "--var" => format!("{prefix}{}={HIDDEN}", shell_word(value.split('=').next().unwrap_or_default())),
+                "--before-node" | "--check" => format!("{prefix}{HIDDEN}"),
+                _ => format!("{prefix}{}", shell_word(value)),
+            };
+            words.push((
+                if argument.starts_with("--") && prefix.is_empty() { &argument } else { flag }.to_owned(),
+                word,
+            ));
+            previous = argument;
+        }
+        Self { words }
+    }
+
+    /// Gives a flag these values, in place of any that it has.
+    fn with(mut self, flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.words.retain(|(of, _)| of != flag);
+        values.into_iter().fold(self, |command, value| command.and(flag).and(&value.to_string()))
+    }
+
+    fn and(mut self, word: &str) -> Self {
+        self.words.push((String::new(), shell_word(word)));
+        self
+    }
+}

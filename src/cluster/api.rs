@@ -1,0 +1,107 @@
+//! All that nodeturn asks of a cluster. Each method is one try; the callers own the retries.
+
+use super::{ApiError, Kind};
+use crate::job::{JobOptions, JobOrder};
+use crate::model::{
+    Budgets, DaemonSets, Feed, Job, Lease, Name, Node, NodePatch, Observation, PlanId, Pod, PodsByNode, Right, State,
+    StoredState, Wire,
+};
+use crate::plan::Target;
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::time::Duration;
+
+type Result<T> = std::result::Result<T, ApiError>;
+
+/// A watch reconnects by itself and never ends; its errors say that it is having trouble.
+pub type Stream<T> = futures::stream::LocalBoxStream<'static, Result<T>>;
+
+pub trait Cluster: Reads + Writes + Records + Objects {}
+
+impl<C: Reads + Writes + Records + Objects> Cluster for C {}
+
+pub trait Reads {
+    fn now(&self) -> Timestamp;
+    fn watch(&self, feed: &Feed) -> Stream<Observation>;
+    async fn nodes(&self) -> Result<Vec<Node>>;
+    async fn node(&self, name: &str) -> Result<Node>;
+    /// The upgrade Jobs of any controller: in all namespaces or, if that is forbidden, in this one.
+    async fn jobs(&self, namespace: &str) -> Result<Vec<Job>>;
+    async fn job(&self, namespace: &str, name: &str) -> Result<Job>;
+    async fn pods(&self, query: PodQuery<'_>) -> Result<Vec<Pod>>;
+    async fn all_pods(&self) -> Result<PodsByNode>;
+    async fn budgets(&self) -> Result<Budgets>;
+    async fn daemon_sets(&self) -> Result<DaemonSets>;
+    /// The last `tail` lines, or else all lines until the container ends.
+    fn log(&self, namespace: &str, pod: &str, tail: Option<usize>) -> Stream<String>;
+}
+
+/// What a turn does to the cluster.
+pub trait Writes {
+    async fn patch_node(&self, patch: &NodePatch) -> Result<Node>;
+    async fn announce(&self, announcement: &Announcement) -> Result<()>;
+    async fn create_job(&self, target: &Target, order: &JobOrder, options: JobOptions) -> Result<Job>;
+    /// Only if it is unchanged. It stays until its pods are gone.
+    async fn delete_job(&self, job: &Job) -> Result<()>;
+    async fn set_ttl(&self, namespace: &str, job: &str, uid: &str, ttl: Duration) -> Result<()>;
+    async fn create_probe(&self, target: &Target, order: &JobOrder, options: JobOptions) -> Result<()>;
+    async fn delete_pod(&self, pod: &Removal) -> Result<()>;
+    async fn evict(&self, pod: &Removal) -> Result<()>;
+}
+
+/// The lock and the states. A write creates the object or, given its `revision`, swaps it, and returns the new revision.
+pub trait Records {
+    async fn lease(&self, namespace: &str) -> Result<Lease>;
+    fn watch_lease(&self, namespace: &str) -> Stream<Option<Lease>>;
+    async fn write_lease(&self, namespace: &str, holder: &str, revision: Option<&str>) -> Result<Name>;
+    async fn delete_lease(&self, namespace: &str, revision: &str) -> Result<()>;
+    async fn state(&self, plan: &PlanId) -> Result<StoredState>;
+    /// Those of all namespaces or, if that is forbidden, of this one.
+    async fn states(&self, namespace: &str) -> Result<Vec<StoredState>>;
+    async fn write_state(&self, plan: &PlanId, state: &State, revision: Option<&str>) -> Result<Name>;
+    async fn delete_state(&self, plan: &PlanId, revision: &str) -> Result<()>;
+}
+
+/// Any other object, for preflight and for what is created before the first node. `None` stands for no namespace.
+pub trait Objects {
+    async fn server_version(&self) -> Result<String>;
+    async fn allows(&self, right: &Right) -> Result<bool>;
+    /// The namespace and name of the pod that we run in.
+    fn own_pod(&self) -> Option<(String, String)>;
+    async fn get<T: DeserializeOwned>(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Result<T>;
+    async fn list(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Wire>>;
+    async fn create(&self, kind: Kind, namespace: Option<&str>, manifest: &Value, effect: Effect) -> Result<()>;
+    async fn patch(&self, kind: Kind, namespace: &str, name: &str, patch: &Value, effect: Effect) -> Result<()>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Real,
+    DryRun,
+}
+
+#[derive(Clone, Copy)]
+pub enum PodQuery<'a> {
+    OfJob { namespace: &'a str, job: &'a str },
+    OnNode(&'a str),
+}
+
+/// A pod to delete, with the preconditions to send.
+#[derive(Clone, Debug, Default)]
+pub struct Removal {
+    pub node: Name,
+    pub namespace: Name,
+    pub name: Name,
+    pub uid: Option<Name>,
+    pub revision: Option<Name>,
+    pub grace_period: Option<u32>,
+}
+
+/// A Kubernetes Event on a node.
+pub struct Announcement {
+    pub node: Name,
+    pub uid: Name,
+    pub is_warning: bool,
+    pub message: String,
+}

@@ -1,0 +1,47 @@
+//! The model has no objects but those that a rollout works on. It takes the usual ones to be there, and accepts
+//! any write.
+
+use super::Simulated;
+use super::client::unknown;
+use crate::cluster::{ApiError, Effect, Kind, Objects};
+use crate::model::{Right, Wire};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+const CANNOT_TELL: &str = "a simulation cannot tell";
+
+/// The sample fleet has no policies and no other controller. Of a saved cluster, that is not known.
+fn unless_saved<T>(cluster: &Simulated, answer: T) -> Result<T, ApiError> {
+    if cluster.model.borrow().is_saved { Err(unknown("a saved snapshot cannot tell")) } else { Ok(answer) }
+}
+
+impl Objects for Simulated {
+    async fn server_version(&self) -> Result<String, ApiError> {
+        Err(unknown(CANNOT_TELL))
+    }
+
+    async fn allows(&self, _: &Right) -> Result<bool, ApiError> {
+        unless_saved(self, true)
+    }
+
+    fn own_pod(&self) -> Option<(String, String)> {
+        None
+    }
+
+    async fn get<T: DeserializeOwned>(&self, kind: Kind, _: Option<&str>, _: &str) -> Result<T, ApiError> {
+        let usual = (kind == Kind::NAMESPACES).then(|| serde_json::from_str("{}").ok());
+        usual.flatten().ok_or_else(|| unknown(CANNOT_TELL))
+    }
+
+    async fn list(&self, _: Kind, _: Option<&str>) -> Result<Vec<Wire>, ApiError> {
+        unless_saved(self, Vec::new())
+    }
+
+    async fn create(&self, _: Kind, _: Option<&str>, _: &Value, effect: Effect) -> Result<(), ApiError> {
+        if effect == Effect::DryRun { unless_saved(self, ()) } else { Ok(()) }
+    }
+
+    async fn patch(&self, _: Kind, _: &str, _: &str, _: &Value, _: Effect) -> Result<(), ApiError> {
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! What a run would do, found out by running the engine itself against an [`IdealCluster`].
+//!
+//! All Jobs that are running end together, which gives the waves.
+
+use super::inventory::Inventory;
+use super::schedule::Natural;
+use super::{Engine, IdealCluster, Mode, Now, Output, PlanInput};
+use crate::model::{
+    Budget, Event, Failure, Job, JobDeletion, Name, Node, Obstacle, Outcome, Reason, Skip, StoredState, Wait,
+};
+use crate::policy::{Rules, Standing};
+use jiff::Timestamp;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+/// From one exchange with the cluster to the next: long enough for any write to fall due.
+const ROUND: Duration = Duration::from_millis(500);
+/// Far more rounds than any turn takes. What is still awaited then will not come.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct ForecastInput<'a> {
+    pub nodes: &'a [Rc<Node>],
+    pub jobs: &'a [Job],
+    pub states: &'a [StoredState],
+    pub budgets: Vec<Budget>,
+    pub now: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct NodeForecast {
+    /// As it is when the plan starts.
+    pub node: Rc<Node>,
+    pub reason: Reason,
+    /// `None` for a node that gets no turn.
+    pub wave: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Forecast {
+    pub cap: usize,
+    /// What percentages are taken of.
+    pub selected: usize,
+    /// Every node: those that get a turn in their order, then the others by name.
+    pub nodes: Vec<NodeForecast>,
+    /// Nodes that an earlier run has left listed or cordoned, and that leave without a Job.
+    pub handed_back: Vec<Name>,
+    /// Jobs that the sweep deletes.
+    pub out_of_turn: Vec<Name>,
+    /// Nodes that have failed already, though no run has seen it yet, or that cannot but fail.
+    pub failures: Vec<(Name, Failure)>,
+    /// Control-plane nodes that another plan or controller is working on.
+    pub claimed_servers: BTreeSet<Name>,
+    /// Why waves are smaller than the cap, where no setting asks for that.
+    pub delays: Vec<Obstacle>,
+    pub outcome: Outcome,
+}
+
+impl Forecast {
+    pub fn upgrades(&self) -> impl Iterator<Item = &NodeForecast> {
+        self.nodes.iter().filter(|node| node.wave.is_some())
+    }
+
+    /// The nodes that need a Job, whether or not they would get it.
+    pub fn candidates(&self) -> impl Iterator<Item = &Node> + Clone {
+        self.nodes.iter().filter(|node| node.reason.needs_job()).map(|node| &*node.node)
+    }
+}
+
+/// One for each plan.
+pub fn forecast(mut plans: Vec<PlanInput>, input: ForecastInput) -> Vec<Forecast> {
+    plans.iter_mut().for_each(shorten);
+    let nodes = input.nodes.iter().map(|node| Node::clone(node));
+    let mut cluster = IdealCluster::new(&plans, nodes).with(input.jobs, input.states, input.budgets);
+    let mut recorders: Vec<Recorder> =
+        plans.iter().map(|plan| Recorder { rules: plan.rules.clone(), ..Recorder::default() }).collect();
+    let (mut engine, mut now) = (Engine::new(plans, Mode::RollOut), Now { wall: input.now, ..Now::default() });
+    loop {
+        for output in engine.step(now) {
+            match output {
+                Output::Event { plan, event } => {
+                    recorders.get_mut(plan).into_iter().for_each(|it| it.note(&event, engine.inventory()))
+                }
+                other => cluster.answer(other),
+            }
+        }
+        if engine.is_finished() {
+            break;
+        }
+        let mut inputs = cluster.take_inputs();
+        if inputs.is_empty() {
+            for plan in 0..recorders.len() {
+                let listed: Vec<Name> = cluster.list(plan).iter().map(|entry| entry.node.clone()).collect();
+                listed.iter().for_each(|node| _ = cluster.finish(plan, node));
+            }
+            inputs = cluster.take_inputs();
+        }
+        now.active = match (inputs.is_empty(), engine.next_alarm()) {
+            (true, None) => break,
+            (true, Some(alarm)) => alarm.max(now.active + ROUND),
+            (false, _) => now.active + ROUND,
+        };
+        inputs.into_iter().for_each(|input| engine.handle(input, now));
+    }
+    let outcomes = engine.outcomes(now).unwrap_or_default();
+    let results = recorders.into_iter().zip(outcomes).enumerate();
+    results.map(|(plan, (recorder, outcome))| recorder.finish(outcome, &cluster, plan, engine.inventory())).collect()
+}
+
+/// Leaves out what takes time or requests, but decides nothing.
+fn shorten(plan: &mut PlanInput) {
+    let rules = &mut plan.rules;
+    (rules.cordon, rules.delay, rules.job_deadline) = (false, Duration::ZERO, None);
+    let limits = &mut rules.limits;
+    (limits.before_node_hook, limits.check_hook) = (false, false);
+    (limits.node_timeout, limits.settle) = (PATIENCE, Duration::ZERO);
+    // These refuse the whole run and are reported as findings; the order is shown regardless.
+    (limits.waivers.downgrade, limits.waivers.skip_minor) = (true, true);
+    rules.window.take_if(|_| limits.wait_for_window);
+    plan.facts.is_forecast = true;
+}
+
+/// Makes one plan's forecast from its events.
+#[derive(Default)]
+struct Recorder {
+    rules: Rules,
+    forecast: Forecast,
+    /// As they were when the plan started.
+    nodes: Option<Vec<Rc<Node>>>,
+    /// Each with its place in the order, its wave, and why it was taken.
+    turns: BTreeMap<Name, (usize, usize, Reason)>,
+    waves_ended: usize,
+    has_turn_ended: bool,
+}
+
+impl Recorder {
+    fn note(&mut self, event: &Event, inventory: &Inventory) {
+        let forecast = &mut self.forecast;
+        match event {
+            Event::PlanStarted { .. } => self.note_start(inventory),
+            Event::NodeStarted { node, reason, .. } => {
+                self.waves_ended += usize::from(std::mem::take(&mut self.has_turn_ended));
+                let turn = (self.turns.len(), self.waves_ended + 1, *reason);
+                self.turns.entry(node.clone()).or_insert(turn);
+            }
+            Event::NodeDone { .. } => self.has_turn_ended = true,
+            Event::NodeHandedBack { node } | Event::NodeSkipped { node, reason: Skip::Deleted } => {
+                forecast.handed_back.push(node.clone())
+            }
+            Event::NodeFailed { node, report, .. } => forecast.failures.push((node.clone(), report.failure.clone())),
+            Event::JobDeleted { job, reason: JobDeletion::OutOfTurn, .. } => forecast.out_of_turn.push(job.clone()),
+            Event::Waiting { wait: Some(Wait::Obstacle { obstacle, limit: None }) }
+                if !forecast.delays.contains(obstacle) =>
+            {
+                forecast.delays.push(obstacle.clone());
+            }
+            _ => {}
+        }
+    }
+
+    fn note_start(&mut self, inventory: &Inventory) {
+        let claimed = inventory.control_plane().filter(|node| inventory.claim_on(node, &self.rules.id).is_some());
+        self.forecast.claimed_servers = claimed.map(|node| node.name.clone()).collect();
+        self.forecast.selected = self.rules.count_selected(inventory.nodes().map(Rc::as_ref));
+        self.forecast.cap = self.rules.cap(self.forecast.selected);
+        self.nodes = Some(inventory.nodes().cloned().collect());
+    }
+
+    fn finish(mut self, outcome: Outcome, cluster: &IdealCluster, plan: usize, inventory: &Inventory) -> Forecast {
+        if self.nodes.is_none() {
+            self.note_start(inventory);
+        }
+        let listed: BTreeSet<&Name> = cluster.list(plan).iter().map(|entry| &entry.node).collect();
+        let describe = |node: Rc<Node>| {
+            let turn = self.turns.get(&node.name);
+            let reason = match (turn, self.rules.standing(&node)) {
+                (Some((.., reason)), _) => *reason,
+                (_, Standing::NotSelected) => Reason::NotSelected,
+                (_, Standing::Disabled) => Reason::Disabled,
+                (_, Standing::Excluded) => Reason::Excluded,
+                (_, Standing::NotReady) => Reason::NotReady,
+                _ if listed.contains(&node.name) => Reason::Retry,
+                (_, Standing::Done) => Reason::Done,
+                (_, Standing::AtVersion) => Reason::AlreadyAtVersion,
+                (_, Standing::Pending) => Reason::Pending,
+            };
+            NodeForecast { node, reason, wave: turn.map(|(_, wave, _)| *wave) }
+        };
+        let mut nodes: Vec<NodeForecast> = self.nodes.into_iter().flatten().map(describe).collect();
+        nodes.sort_by_cached_key(|NodeForecast { node, .. }| {
+            (self.turns.get(&node.name).map_or(usize::MAX, |(place, ..)| *place), Natural(node.name.clone()))
+        });
+        self.forecast.handed_back.retain(|node| !self.turns.contains_key(node));
+        Forecast { nodes, outcome, ..self.forecast }
+    }
+}

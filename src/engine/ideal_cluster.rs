@@ -1,0 +1,182 @@
+//! A cluster that answers the engine at once, and in which nothing goes wrong from now on.
+//!
+//! The forecast runs the engine against it, and so do the engine's tests and its benchmark.
+
+use super::{Action, Call, Chore, Input, Output, Reply};
+use crate::job::JobOrder;
+use crate::model::{
+    ApplyingList, Budget, Change, Entry, Feed, Job, JobEnd, JobKind, Name, Node, Observation, Pod, StoredState, keys,
+};
+use crate::policy::{Rules, proof};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub struct IdealCluster {
+    plans: Vec<(Rules, ApplyingList)>,
+    nodes: BTreeMap<Name, Node>,
+    /// By node and name.
+    jobs: BTreeMap<Name, BTreeMap<Name, Job>>,
+    job_nodes: BTreeMap<Name, Name>,
+    states: Vec<StoredState>,
+    budgets: Vec<Budget>,
+    /// The attempts that were found waiting for their proof, and have been given it.
+    mended: BTreeSet<String>,
+    inputs: Vec<Input>,
+}
+
+impl IdealCluster {
+    pub fn new(plans: &[super::PlanInput], nodes: impl IntoIterator<Item = Node>) -> Self {
+        Self {
+            plans: plans.iter().map(|plan| (plan.rules.clone(), plan.state.applying.clone())).collect(),
+            nodes: nodes.into_iter().map(|node| (node.name.clone(), node)).collect(),
+            jobs: BTreeMap::new(),
+            job_nodes: BTreeMap::new(),
+            states: Vec::new(),
+            budgets: Vec::new(),
+            mended: BTreeSet::new(),
+            inputs: Vec::new(),
+        }
+    }
+
+    pub fn with(mut self, jobs: &[Job], states: &[StoredState], budgets: Vec<Budget>) -> Self {
+        jobs.iter().for_each(|job| self.put_job(job.clone()));
+        Self { states: states.to_vec(), budgets, ..self }
+    }
+
+    /// What the engine is to hear next.
+    pub fn take_inputs(&mut self) -> Vec<Input> {
+        std::mem::take(&mut self.inputs)
+    }
+
+    pub fn list(&self, plan: usize) -> &[Entry] {
+        self.plans.get(plan).map_or(&[], |(_, list)| list.entries())
+    }
+
+    pub fn answer(&mut self, output: Output) {
+        let (plan, action) = match output {
+            Output::Watch(feed) => return self.observe(self.listing(feed)),
+            Output::Action { plan, action } => (plan, action),
+            Output::Event { .. } => return,
+        };
+        match action {
+            Action::Store(state) => {
+                self.plans.get_mut(plan).into_iter().for_each(|(_, list)| list.clone_from(&state.applying));
+                self.inputs.push(Input::Stored { plan });
+            }
+            Action::Call(ticket, call) => {
+                let reply = self.reply(plan, call);
+                self.inputs.push(Input::Replied { plan, ticket, reply });
+            }
+            Action::WatchPodsOn(node) => self.observe(self.listing(Feed::PodsOn(node))),
+            Action::Chore(Chore::SetTtl { job, .. }) => self.delete_job(&job),
+            _ => {}
+        }
+    }
+
+    /// Lets the node's Jobs of this plan succeed. True if that has changed anything.
+    pub fn finish(&mut self, plan: usize, name: &Name) -> bool {
+        let Some((rules, list)) = self.plans.get(plan) else { return false };
+        let (Some(entry), Some(node)) = (list.get(name), self.nodes.get_mut(name)) else { return false };
+        let own = self.jobs.get(name).into_iter().flat_map(BTreeMap::values).filter(|job| job.belongs_to(&rules.id));
+        let running: Vec<Job> = own.filter(|job| job.end.is_none() && !job.dormant).cloned().collect();
+        let attempt = format!("{} {}", rules.id, entry.token);
+        let is_upgraded = running.iter().any(|job| job.kind == JobKind::Upgrade)
+            || entry.phase.follows_job()
+                && proof::flaw(rules, entry, node).is_some()
+                && self.mended.insert(attempt.clone());
+        if is_upgraded {
+            node.ready = true;
+            node.bad_conditions.retain(|condition| entry.conditions.iter().flatten().any(|before| before == condition));
+            if rules.expects_reboot() {
+                node.boot_id = attempt;
+            }
+            if rules.kubelet_version.is_some() && entry.hash == rules.hash {
+                node.kubelet_version.clone_from(&rules.version);
+            }
+            let changed = Observation::Node(Change::Applied(node.clone()));
+            self.observe(changed);
+        }
+        for job in &running {
+            let job = Job { end: Some(JobEnd::Succeeded), ..job.clone() };
+            self.put_job(job.clone());
+            self.observe_job(&job, Change::Applied);
+        }
+        is_upgraded || !running.is_empty()
+    }
+
+    fn observe(&mut self, observation: Observation) {
+        self.inputs.push(Input::Observed(Box::new(observation)));
+    }
+
+    fn observe_job(&mut self, job: &Job, change: fn(Job) -> Change<Job>) {
+        let namespaces: BTreeSet<Name> =
+            self.plans.iter().map(|(rules, _)| rules.id.namespace.as_str().into()).collect();
+        namespaces.into_iter().for_each(|namespace| self.observe(Observation::Job(namespace, change(job.clone()))));
+    }
+
+    fn listing(&self, feed: Feed) -> Observation {
+        match feed {
+            Feed::Nodes => Observation::Node(Change::Listed(self.nodes.values().cloned().collect())),
+            Feed::NodeLeases => Observation::NodeLease(Change::Listed(Vec::new())),
+            Feed::Budgets => Observation::Budget(Change::Listed(self.budgets.clone())),
+            Feed::Jobs(name) => {
+                Observation::Job(name, Change::Listed(self.jobs.values().flat_map(BTreeMap::values).cloned().collect()))
+            }
+            Feed::States(name) => Observation::State(name, Change::Listed(self.states.clone())),
+            Feed::OurPods(name) => Observation::OurPod(name, Change::Listed(Vec::new())),
+            Feed::PodsOn(name) => Observation::PodOn(name, Change::Listed(Vec::<Pod>::new())),
+        }
+    }
+
+    fn reply(&mut self, plan: usize, call: Call) -> Reply {
+        match call {
+            Call::PatchNode(patch) => Reply::Nodes(Vec::from_iter(self.nodes.get_mut(&patch.node).map(|node| {
+                node.apply(&patch);
+                (node.as_seen(), Some(node.clone()))
+            }))),
+            Call::CreateJob(order, _) => Reply::Created { uid: self.create_job(plan, order) },
+            Call::ReadJobs(names) => {
+                let job = |name: &Name| self.jobs.get(self.job_nodes.get(name)?)?.get(name).cloned();
+                Reply::Jobs { jobs: names.iter().filter_map(job).collect(), pods: Vec::new() }
+            }
+            Call::Remove { jobs, pods, .. } => {
+                jobs.iter().for_each(|job| self.delete_job(&job.name));
+                Reply::Removed { jobs, pods }
+            }
+            _ => Reply::Done,
+        }
+    }
+
+    fn create_job(&mut self, plan: usize, JobOrder { name, node, kind, .. }: JobOrder) -> Option<Name> {
+        let (rules, _) = self.plans.get(plan)?;
+        let [namespace, plan, hash] =
+            [&rules.id.namespace, &rules.id.name, &rules.hash].map(|text| text.as_str().into());
+        let job = Job {
+            uid: name.clone(),
+            name,
+            node,
+            kind,
+            namespace,
+            plan,
+            hash,
+            controller: keys::US.into(),
+            ..Job::default()
+        };
+        // A resumed turn may ask again for the Job that it has.
+        if !self.job_nodes.contains_key(&job.name) {
+            self.put_job(job.clone());
+            self.observe_job(&job, Change::Applied);
+        }
+        Some(job.uid)
+    }
+
+    fn put_job(&mut self, job: Job) {
+        self.job_nodes.insert(job.name.clone(), job.node.clone());
+        self.jobs.entry(job.node.clone()).or_default().insert(job.name.clone(), job);
+    }
+
+    fn delete_job(&mut self, name: &Name) {
+        if let Some(job) = self.job_nodes.remove(name).and_then(|node| self.jobs.get_mut(&node)?.remove(name)) {
+            self.observe_job(&job, Change::Deleted);
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! What is known of the cluster, from one set of watches for all plans. The rest of the engine only reads it.
+
+mod index;
+mod job_cache;
+mod namespace;
+
+pub use job_cache::JobCache;
+
+use super::Reply;
+use crate::model::{
+    ApplyingList, Budget, Budgets, Cache, Change, Claim, DaemonSets, Job, Name, Node, NodeLease, NodeRevision,
+    Observation, PlanId, Pod, Update,
+};
+use namespace::Namespace;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+/// What an input has touched. A plan is named by its place in the run.
+pub enum Changed {
+    Node(Name),
+    /// A full list shows this node as older than a reply did: the list may be late, or etcd restored.
+    Doubtful(NodeRevision),
+    /// Its Lease, or the pods on it.
+    Surroundings(Name),
+    /// It has room, or is gone.
+    BudgetOpened(Name),
+    Job {
+        plan: usize,
+        job: Rc<Job>,
+    },
+    Pod {
+        plan: usize,
+        pod: Rc<Pod>,
+    },
+    StateMissing {
+        plan: usize,
+    },
+}
+
+#[derive(Default)]
+pub struct Inventory {
+    nodes: Cache<Node>,
+    control_plane: BTreeSet<Name>,
+    leases: Cache<NodeLease>,
+    /// When, by our clock, each node's Lease was last seen to be renewed.
+    heartbeats: BTreeMap<Name, Duration>,
+    budgets: Cache<Budget>,
+    budget_index: Budgets,
+    /// How often each budget has been seen with room.
+    budget_openings: BTreeMap<Name, u64>,
+    daemon_sets: DaemonSets,
+    /// The pods on each node that is being drained, once they have been listed.
+    residents: BTreeMap<Name, Cache<Pod>>,
+    namespaces: BTreeMap<Name, Namespace>,
+    /// The lists of the run's own plans, which it knows sooner than any watch.
+    own_lists: BTreeMap<PlanId, ApplyingList>,
+    no_jobs: JobCache,
+}
+
+impl Inventory {
+    pub fn add_plan(&mut self, place: usize, id: &PlanId, list: &ApplyingList, daemon_sets: &DaemonSets) {
+        self.namespaces.entry(id.namespace.as_str().into()).or_default().add_plan(&id.name, place);
+        self.daemon_sets.extend(daemon_sets.iter().cloned());
+        self.set_own_list(id, list);
+    }
+
+    pub fn set_own_list(&mut self, plan: &PlanId, list: &ApplyingList) {
+        self.own_lists.insert(plan.clone(), list.clone());
+    }
+
+    /// `is_in_use` tells the budgets that nodes in flight draw on.
+    pub fn observe(
+        &mut self,
+        observation: Observation,
+        now: Duration,
+        is_in_use: impl Fn(&str) -> bool,
+    ) -> Vec<Changed> {
+        match observation {
+            Observation::Node(change) => self.observe_nodes(change),
+            Observation::NodeLease(change) => self.observe_leases(change, now),
+            Observation::Budget(change) => self.observe_budgets(change, is_in_use),
+            Observation::Job(name, change) => self.namespace(&name).observe_jobs(&name, change),
+            Observation::OurPod(name, change) => self.namespace(&name).observe_pods(&name, change),
+            Observation::State(name, change) => self.namespace(&name).observe_states(&name, change),
+            Observation::PodOn(node, change) => {
+                if matches!(change, Change::Listed(_)) || self.residents.contains_key(&node) {
+                    self.residents.entry(node.clone()).or_default().apply(change);
+                }
+                vec![Changed::Surroundings(node)]
+            }
+        }
+    }
+
+    fn namespace(&mut self, name: &Name) -> &mut Namespace {
+        self.namespaces.entry(name.clone()).or_default()
+    }
+
+    /// A reply shows a node sooner than the watch does. Returns what is left of it.
+    pub fn learn(&mut self, reply: Reply) -> (Reply, Vec<Changed>) {
+        let mut updates = Vec::new();
+        match reply {
+            Reply::DaemonSets(daemon_sets) => self.daemon_sets = daemon_sets,
+            Reply::Nodes(nodes) => {
+                for (asked, node) in nodes {
+                    let Some(known) = self.node(&asked.node) else { continue };
+                    // Unless the watch has shown a change since, the reply is believed even if etcd was restored.
+                    match (node, known.revision == asked.revision) {
+                        (Some(node), true) => updates.push(self.nodes.set(node)),
+                        (Some(node), false) => updates.extend(self.nodes.apply(Change::Applied(node))),
+                        (None, true) => updates.push(self.nodes.remove(asked.node)),
+                        (None, false) => {}
+                    }
+                }
+            }
+            other => return (other, Vec::new()),
+        }
+        (Reply::Done, self.index_nodes(updates))
+    }
+
+    pub fn forget_pods_on(&mut self, node: &str) {
+        self.residents.remove(node);
+    }
+
+    fn observe_nodes(&mut self, change: Change<Node>) -> Vec<Changed> {
+        let listed = if let Change::Listed(nodes) = &change { &nodes[..] } else { &[] };
+        let older = listed.iter().filter(|node| self.nodes.knows_newer(node));
+        let mut changed: Vec<Changed> = older.map(|node| Changed::Doubtful(node.as_seen())).collect();
+        let updates = self.nodes.apply(change);
+        changed.extend(self.index_nodes(updates));
+        changed
+    }
+
+    fn index_nodes(&mut self, updates: Vec<Update<Node>>) -> Vec<Changed> {
+        for Update { key, new, .. } in &updates {
+            match new.as_ref().is_some_and(|node| node.is_control_plane()) {
+                true => self.control_plane.insert(key.clone()),
+                false => self.control_plane.remove(key),
+            };
+        }
+        updates.into_iter().map(|update| Changed::Node(update.key)).collect()
+    }
+
+    fn observe_leases(&mut self, change: Change<NodeLease>, now: Duration) -> Vec<Changed> {
+        // A renewal that a list reveals may be old, so only those that a watch delivers count as seen.
+        let is_live = matches!(change, Change::Applied(_));
+        let updates = self.leases.apply(change);
+        for Update { key, old, new } in &updates {
+            match new {
+                Some(new) if is_live && old.as_ref().is_none_or(|old| old.renewed != new.renewed) => {
+                    self.heartbeats.insert(key.clone(), now);
+                }
+                Some(_) => {}
+                None => drop(self.heartbeats.remove(key)),
+            }
+        }
+        updates.into_iter().map(|update| Changed::Surroundings(update.key)).collect()
+    }
+
+    fn observe_budgets(&mut self, change: Change<Budget>, is_in_use: impl Fn(&str) -> bool) -> Vec<Changed> {
+        let mut changed = Vec::new();
+        for Update { key, new, .. } in self.budgets.apply(change) {
+            if new.as_ref().is_none_or(|budget| budget.allowed_now > 0) {
+                *self.budget_openings.entry(key.clone()).or_default() += 1;
+                changed.push(Changed::BudgetOpened(key.clone()));
+            }
+            let Some(mut budget) = new.as_deref().cloned() else {
+                self.budget_index.remove(&key);
+                continue;
+            };
+            // An evicted pod and its replacement are both counted for a while, which would make the budget look roomier.
+            if let Some(known) = self.budget_index.get(&key).filter(|_| is_in_use(&key)) {
+                budget.expected_pods = known.expected_pods;
+            }
+            self.budget_index.insert(budget);
+        }
+        changed
+    }
+
+    pub fn node(&self, name: &str) -> Option<&Rc<Node>> {
+        self.nodes.get(name)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Rc<Node>> {
+        self.nodes.values()
+    }
+
+    pub fn control_plane(&self) -> impl Iterator<Item = &Node> {
+        self.control_plane.iter().filter_map(|name| self.node(name)).map(Rc::as_ref)
+    }
+
+    /// True, too, of a node that has no Lease.
+    pub fn has_renewed_since(&self, node: &str, since: Duration) -> bool {
+        self.leases.get(node).is_none() || self.heartbeats.get(node).is_some_and(|seen| *seen >= since)
+    }
+
+    pub fn budgets(&self) -> &Budgets {
+        &self.budget_index
+    }
+
+    /// Rises whenever the budget is seen with room, or is deleted.
+    pub fn budget_openings(&self, budget: &str) -> u64 {
+        self.budget_openings.get(budget).copied().unwrap_or(0)
+    }
+
+    pub fn daemon_sets(&self) -> &DaemonSets {
+        &self.daemon_sets
+    }
+
+    /// `None` until the node's pods have been listed.
+    pub fn pods_on(&self, node: &str) -> Option<impl Iterator<Item = &Pod> + Clone + use<'_>> {
+        self.residents.get(node).map(|pods| pods.values().map(Rc::as_ref))
+    }
+
+    pub fn jobs_of(&self, plan: &PlanId) -> &JobCache {
+        self.namespaces.get(plan.namespace.as_str()).and_then(|seen| seen.jobs_of(&plan.name)).unwrap_or(&self.no_jobs)
+    }
+
+    /// The applying lists of all plans but `us`.
+    pub fn other_lists<'a>(&'a self, us: &'a PlanId) -> impl Iterator<Item = (&'a PlanId, &'a ApplyingList)> {
+        let watched = self.namespaces.get(us.namespace.as_str()).into_iter().flat_map(Namespace::states);
+        let foreign = watched.filter(|stored| !self.own_lists.contains_key(&stored.plan));
+        let foreign = foreign.filter_map(|stored| Some((&stored.plan, &stored.state.as_ref().ok()?.applying)));
+        self.own_lists.iter().filter(move |(plan, _)| *plan != us).chain(foreign)
+    }
+
+    /// What a plan other than `us`, or another controller, is doing on the node.
+    pub fn claim_on(&self, node: &Node, us: &PlanId) -> Option<Claim> {
+        if let Some((plan, _)) = self.other_lists(us).find(|(_, list)| list.contains(&node.name)) {
+            return Some(Claim::List { is_locked: plan.namespace == us.namespace, plan: plan.clone() });
+        }
+        if let Some(plan) = node.cordon_mark().and_then(PlanId::from_mark).filter(|plan| plan != us) {
+            return Some(Claim::Cordon { is_locked: plan.namespace == us.namespace, plan });
+        }
+        // Of a plan of this run the pods are known too, and they show its Job's end sooner.
+        let is_at_work = |job: &&Rc<Job>| {
+            let plan = PlanId { namespace: job.namespace.to_string(), name: job.plan.to_string() };
+            !job.is_nodeturns() || plan != *us && !self.jobs_of(&plan).is_finished(job)
+        };
+        let job = self.namespaces.get(us.namespace.as_str())?.unfinished_jobs_on(&node.name).find(is_at_work)?;
+        Some(Claim::Job {
+            namespace: job.namespace.clone(),
+            name: job.name.clone(),
+            controller: job.controller.clone(),
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! What goes into the engine, and what it asks for. A plan is named by its place in the run.
+
+use super::work_queue::Ticket;
+use crate::job::JobOrder;
+use crate::model::{
+    DaemonSets, Event, Failure, FailureReport, Feed, Halt, Hook, Job, Name, Node, NodePatch, NodeRevision, Observation,
+    Pod, State,
+};
+use jiff::Timestamp;
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Now {
+    /// For windows and the age of objects.
+    pub wall: Timestamp,
+    /// For deadlines. It stands still while the API server is away.
+    pub active: Duration,
+}
+
+#[derive(Debug)]
+pub enum Input {
+    Observed(Box<Observation>),
+    /// The plan's last [`Action::Store`] succeeded.
+    Stored {
+        plan: usize,
+    },
+    Replied {
+        plan: usize,
+        ticket: Ticket,
+        reply: Reply,
+    },
+    Halt(Halt),
+}
+
+#[derive(Debug)]
+pub enum Output {
+    /// For the whole run, and all its plans.
+    Watch(Feed),
+    Action {
+        plan: usize,
+        action: Action,
+    },
+    Event {
+        plan: usize,
+        event: Event,
+    },
+}
+
+#[derive(Debug)]
+pub enum Action {
+    /// Compare and swap. At most one is under way for a plan.
+    Store(Box<State>),
+    Call(Ticket, Call),
+    Chore(Chore),
+    WatchPodsOn(Name),
+    Follow {
+        node: Name,
+        pod: Name,
+    },
+    /// End the node's pod watch, evictions, hook and log followers.
+    EndTasks(Name),
+}
+
+#[derive(Debug)]
+pub enum Call {
+    /// Answered with the node as it is afterwards, whether or not the patch applied.
+    PatchNode(NodePatch),
+    ReadNodes(Vec<NodeRevision>),
+    /// With the number of its retries. It gets one try, since the next must rest on a new judgement.
+    CreateJob(JobOrder, u16),
+    CreateProbe(JobOrder),
+    /// Read these Jobs and their pods afresh.
+    ReadJobs(Vec<Name>),
+    /// Delete the Jobs if they are unchanged and, only then, the pods.
+    Remove {
+        jobs: Vec<Job>,
+        pods: Vec<Pod>,
+        force: bool,
+    },
+    Evict {
+        pod: Box<Pod>,
+        grace_period: Option<u32>,
+        bypass_budgets: bool,
+    },
+    ListPodsOn(Name),
+    ListDaemonSets,
+    ReadLog {
+        node: Name,
+        pod: Name,
+    },
+    Run(Hook, Name),
+}
+
+#[derive(Debug)]
+pub enum Reply {
+    /// Also what a step sees of a reply whose content has gone into the inventory.
+    Done,
+    /// For each node that was asked about, how it is now; `None` if it is deleted.
+    Nodes(Vec<(NodeRevision, Option<Node>)>),
+    DaemonSets(DaemonSets),
+    /// `uid` is `None` if the Job has been deleted again already.
+    Created {
+        uid: Option<Name>,
+    },
+    Jobs {
+        jobs: Vec<Job>,
+        pods: Vec<Pod>,
+    },
+    /// What a [`Call::Remove`] did delete.
+    Removed {
+        jobs: Vec<Job>,
+        pods: Vec<Pod>,
+    },
+    /// The object has changed since it was read.
+    Stale,
+    /// An eviction or a creation that may succeed later.
+    NotNow {
+        error: String,
+        by_budget: bool,
+        retry_after: Option<Duration>,
+    },
+    Pods(Vec<Pod>),
+    Log(Vec<String>),
+    HookFailed(Box<FailureReport>),
+    Refused(String),
+}
+
+/// Work that nothing waits for, done when there is a quiet moment.
+#[derive(Debug)]
+pub enum Chore {
+    SetTtl {
+        job: Name,
+        uid: Name,
+    },
+    DeleteProbe(Name),
+    /// A Kubernetes Event on the node: it has started, or failed.
+    Announce {
+        node: Name,
+        uid: Name,
+        failure: Option<Box<Failure>>,
+    },
+}

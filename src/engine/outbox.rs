@@ -1,0 +1,39 @@
+//! What a rollout has decided in this step, and what it is to look at later.
+
+use super::work_queue::{WorkKey, WorkQueue};
+use super::{Action, Call, Chore, Output};
+use crate::model::Event;
+
+pub struct Outbox {
+    plan: usize,
+    pub queue: WorkQueue,
+    outputs: Vec<Output>,
+}
+
+impl Outbox {
+    pub fn new(plan: usize) -> Self {
+        Self { plan, queue: WorkQueue::default(), outputs: Vec::new() }
+    }
+
+    pub fn act(&mut self, action: Action) {
+        self.outputs.push(Output::Action { plan: self.plan, action });
+    }
+
+    pub fn chore(&mut self, chore: Chore) {
+        self.act(Action::Chore(chore));
+    }
+
+    /// `key` is looked at again when the reply comes.
+    pub fn ask(&mut self, key: WorkKey, call: Call) {
+        let ticket = self.queue.ask(key);
+        self.act(Action::Call(ticket, call));
+    }
+
+    pub fn tell(&mut self, event: Event) {
+        self.outputs.push(Output::Event { plan: self.plan, event });
+    }
+
+    pub fn take(&mut self) -> Vec<Output> {
+        std::mem::take(&mut self.outputs)
+    }
+}

@@ -1,0 +1,207 @@
+//! Pulls the upgrade image before the cordon, and ahead of a node's turn, so that a missing image
+//! disturbs nothing and pull time is not down time.
+
+use super::outbox::Outbox;
+use super::view::View;
+use super::work_queue::WorkKey;
+use super::{Call, Chore, Reply};
+use crate::job::{JobOrder, probe_name};
+use crate::model::names::Image;
+use crate::model::{Failure, JobKind, Name, Node, Pod, PodPhase, PullFault, Wait};
+use crate::policy::Rules;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// A probe that the watch does not show for this long is created again; if it exists, no harm is done.
+const UNSEEN: Duration = Duration::from_secs(10);
+const PROBE_AGAIN: Duration = Duration::from_secs(2);
+/// A kubelet gives these reasons only once it has the image.
+const AFTER_THE_PULL: [&str; 5] =
+    ["StartError", "ContainerCannotRun", "RunContainerError", "CreateContainerError", "CreateContainerConfigError"];
+
+enum Probe {
+    Underway {
+        created: Option<Duration>,
+        abandoned: bool,
+    },
+    /// It was refused or turned away, which says nothing of the image.
+    Refused {
+        why: Wait,
+        again_at: Duration,
+    },
+    Pulled,
+    Failed(Failure),
+}
+
+pub enum Pull {
+    Done,
+    Waiting(Option<Wait>),
+    Failed(Failure),
+}
+
+pub struct Probes {
+    plan: String,
+    /// Tells this run's probes from those of any other.
+    run: String,
+    by_node: BTreeMap<Name, Probe>,
+    /// How often each node's probe has been given up, which goes into the next one's name.
+    rounds: BTreeMap<Name, u32>,
+}
+
+impl Probes {
+    pub fn new(plan: &str, run: &str) -> Self {
+        Self { plan: plan.into(), run: run.into(), by_node: BTreeMap::new(), rounds: BTreeMap::new() }
+    }
+
+    fn round(&self, node: &str) -> u32 {
+        self.rounds.get(node).copied().unwrap_or(0)
+    }
+
+    fn name(&self, node: &str, round: u32) -> Name {
+        probe_name(&self.plan, node, &format!("{} {round}", self.run)).into()
+    }
+
+    pub fn owns(&self, pod: &Pod) -> bool {
+        pod.is_probe() && (0..=self.round(&pod.node)).rev().any(|round| self.name(&pod.node, round) == pod.name)
+    }
+
+    pub fn has(&self, node: &str) -> bool {
+        self.by_node.contains_key(node)
+    }
+
+    /// Not once a probe has gone wrong: a quota may have no room for probes beside the Jobs.
+    pub fn may_pull_ahead(&self) -> bool {
+        self.rounds.is_empty()
+    }
+
+    /// What a probe found ahead of the node's turn may have been mended since.
+    pub fn forget_failure(&mut self, node: &str) {
+        if matches!(self.by_node.get(node), Some(Probe::Failed(_) | Probe::Refused { .. })) {
+            self.by_node.remove(node);
+        }
+    }
+
+    /// Starts the node's probe if it needs one, and says how it stands.
+    pub fn pull(&mut self, node: &Node, view: View, out: &mut Outbox) -> Pull {
+        let name = &node.name;
+        match self.by_node.get_mut(name) {
+            Some(Probe::Pulled) => Pull::Done,
+            Some(Probe::Failed(failure)) => Pull::Failed(failure.clone()),
+            Some(Probe::Refused { why, again_at }) => {
+                let why = why.clone();
+                if view.now.active < *again_at {
+                    out.queue.wake_at(WorkKey::Turn(name.clone()), *again_at);
+                } else {
+                    self.start(name, out);
+                }
+                Pull::Waiting(Some(why))
+            }
+            Some(Probe::Underway { abandoned, .. }) => {
+                *abandoned = false;
+                let pod = view.jobs.pod(&self.name(name, self.round(name)));
+                Pull::Waiting(pod.and_then(|pod| start_delay(&view.rules.image, pod)))
+            }
+            None if needs_probe(view.rules, node) => {
+                self.start(name, out);
+                Pull::Waiting(None)
+            }
+            None => Pull::Done,
+        }
+    }
+
+    fn start(&mut self, node: &Name, out: &mut Outbox) {
+        self.by_node.insert(node.clone(), Probe::Underway { created: None, abandoned: false });
+        out.queue.touch(WorkKey::Probe(node.clone()));
+    }
+
+    pub fn abandon(&mut self, node: &Name, out: &mut Outbox) {
+        match self.by_node.get_mut(node) {
+            Some(Probe::Underway { abandoned, .. }) => {
+                *abandoned = true;
+                out.queue.touch(WorkKey::Probe(node.clone()));
+            }
+            _ => drop(self.by_node.remove(node)),
+        }
+    }
+
+    pub fn abandon_all(&mut self, out: &mut Outbox) {
+        for node in self.by_node.keys().cloned().collect::<Vec<_>>() {
+            self.abandon(&node, out);
+        }
+    }
+
+    pub fn look(&mut self, name: &Name, reply: Option<Reply>, view: View, out: &mut Outbox) {
+        let (key, now) = (WorkKey::Probe(name.clone()), view.now.active);
+        let Some(&Probe::Underway { created, abandoned }) = self.by_node.get(name) else { return };
+        let pod_name = self.name(name, self.round(name));
+        let Some(node) = view.inventory.node(name).filter(|_| !abandoned) else {
+            self.by_node.remove(name);
+            return out.chore(Chore::DeleteProbe(pod_name));
+        };
+        let created = if reply.is_some() { Some(now) } else { created };
+        let ended = match (reply, view.jobs.pod(&pod_name), created) {
+            (Some(Reply::Refused(error)), ..) => Some(Probe::Failed(Failure::ProbeRefused { error })),
+            (Some(Reply::NotNow { error, .. }), ..) => {
+                Some(Probe::Refused { why: Wait::ProbeRefused { error }, again_at: now + PROBE_AGAIN })
+            }
+            (_, Some(pod), _) => read_probe(&view.rules.image, pod, now),
+            (_, None, Some(at)) if now < at + UNSEEN => {
+                out.queue.wake_at(key, at + UNSEEN);
+                None
+            }
+            _ => {
+                let order =
+                    JobOrder { name: pod_name, node: name.clone(), windows: node.is_windows(), kind: JobKind::Upgrade };
+                return out.ask(key, Call::CreateProbe(order));
+            }
+        };
+        if ended.is_some() {
+            out.chore(Chore::DeleteProbe(pod_name));
+        }
+        if matches!(ended, Some(Probe::Refused { .. } | Probe::Failed(_))) {
+            *self.rounds.entry(name.clone()).or_default() += 1;
+        }
+        self.by_node.insert(name.clone(), ended.unwrap_or(Probe::Underway { created, abandoned }));
+        out.queue.touch(WorkKey::Turn(name.clone()));
+    }
+}
+
+fn needs_probe(rules: &Rules, node: &Node) -> bool {
+    let is_latest = matches!(Image::parse(&rules.image), Image { tag: Some("latest"), digest: None, .. });
+    rules.limits.always_pull || is_latest || !node.has_image(&rules.image)
+}
+
+/// `None` while the pod may yet give evidence.
+fn read_probe(image: &str, pod: &Pod, now: Duration) -> Option<Probe> {
+    let reason = pod.trouble.as_deref().map_or("", |(reason, _)| reason);
+    // A full node takes no probe until its drain has made room, so it goes without the proof.
+    let is_full = pod.rejected && reason.starts_with("OutOf");
+    let has_image = pod.image_pulled || pod.phase == PodPhase::Running || AFTER_THE_PULL.contains(&reason);
+    if let Some(failure) = pull_failure(image, pod) {
+        Some(Probe::Failed(failure))
+    } else if pod.pull_fault().is_none() && (has_image || is_full) {
+        Some(Probe::Pulled)
+    } else {
+        let why = Wait::ProbeDidNotRun { detail: pod.trouble_text().unwrap_or_default() };
+        pod.has_ended().then_some(Probe::Refused { why, again_at: now + PROBE_AGAIN })
+    }
+}
+
+/// Why waiting will not bring the pod its image.
+pub fn pull_failure(image: &str, pod: &Pod) -> Option<Failure> {
+    let (fault, image, detail) = (pod.pull_fault()?, image.to_owned(), pod.trouble_text()?);
+    match fault {
+        PullFault::Missing => Some(Failure::ImageMissing { image, detail }),
+        PullFault::Denied => Some(Failure::ImageDenied { image, detail }),
+        PullFault::Unreachable => None,
+    }
+}
+
+/// Why the pod does not run yet.
+pub fn start_delay(image: &str, pod: &Pod) -> Option<Wait> {
+    let detail = pod.trouble_text().filter(|_| pod.phase == PodPhase::Pending)?;
+    Some(match pod.pull_fault() {
+        Some(_) => Wait::RegistryUnreachable { image: image.to_owned(), detail },
+        None => Wait::PodCannotStart { detail },
+    })
+}

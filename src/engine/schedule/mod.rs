@@ -1,0 +1,12 @@
+//! What goes next. `plans` picks the plan; within it `candidates` orders the nodes, `obstacles` says why one
+//! may not start, and `admission` starts those that can.
+
+mod admission;
+mod candidates;
+mod in_flight;
+pub mod obstacles;
+mod plans;
+
+pub use admission::Admission;
+pub use candidates::{Candidates, Natural};
+pub use plans::{Decision, Schedule};

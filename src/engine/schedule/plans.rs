@@ -1,0 +1,78 @@
+//! Which plan goes next, and whether it may start at all.
+
+use crate::engine::view::{Mode, View};
+use crate::model::{ApplyingList, Halt, Node, Obstacle, Outcome, Stop};
+use crate::policy::{Rules, Standing};
+use std::collections::{BTreeSet, VecDeque};
+
+pub enum Decision {
+    Start(usize, Mode),
+    /// The plan does not start, for this reason.
+    Refuse(usize, Stop),
+}
+
+pub struct Schedule {
+    /// The mode of the run as a whole.
+    mode: Mode,
+    waiting: VecDeque<(usize, Mode)>,
+    /// The names of the plans that have had their turn, and have nodes left.
+    unfinished: BTreeSet<String>,
+}
+
+impl Schedule {
+    /// `plans` are in their order.
+    pub fn new<'a>(mode: Mode, plans: impl Iterator<Item = (View<'a>, &'a ApplyingList)>) -> Self {
+        let (mut first, mut then, mut has_earlier_work) = (Vec::new(), Vec::new(), false);
+        for (place, (view, list)) in plans.enumerate() {
+            // An earlier plan could not take a node that a dead run has left in the hands of this one.
+            if mode == Mode::RollOut
+                && has_earlier_work
+                && view.inventory.nodes().any(|node| is_begun(node, view.rules, list))
+            {
+                first.push((place, Mode::FinishBegun));
+            }
+            then.push((place, mode));
+            has_earlier_work = has_earlier_work
+                || !list.entries().is_empty()
+                || view.inventory.nodes().any(|node| view.rules.standing(node) == Standing::Pending);
+        }
+        Self { mode, waiting: first.into_iter().chain(then).collect(), unfinished: BTreeSet::new() }
+    }
+
+    /// `None` once the run is over.
+    pub fn next<'r>(&mut self, rules_of: impl Fn(usize) -> Option<&'r Rules>, halt: Option<Halt>) -> Option<Decision> {
+        let (plan, mode) = self.waiting.pop_front()?;
+        if let Some(halt) = halt {
+            self.waiting.clear();
+            return Some(Decision::Refuse(plan, Stop::Halted(halt)));
+        }
+        let rules = rules_of(plan)?;
+        let Some(first) = rules.settings.after.iter().find(|name| self.unfinished.contains(*name)) else {
+            return Some(Decision::Start(plan, mode));
+        };
+        let obstacle = Obstacle::AfterPlan { plan: first.clone() };
+        self.unfinished.insert(rules.id.name.clone());
+        Some(Decision::Refuse(plan, Stop::Blocked { obstacle, waited: None }))
+    }
+
+    /// Takes note of how a plan that was started in `mode` has ended.
+    pub fn ended(&mut self, mode: Mode, outcome: &Outcome) {
+        // Listed nodes are seen through whatever becomes of the other plans' nodes.
+        if self.mode != Mode::RollOut {
+            return;
+        }
+        if !matches!(outcome.stop, Some(Stop::Exhausted | Stop::Paused)) {
+            self.waiting.clear();
+        } else if mode == Mode::RollOut && !outcome.tally().is_complete() {
+            self.unfinished.insert(outcome.plan.name.clone());
+        }
+    }
+}
+
+/// A dead run has left the node in mid-turn, or cordoned. One that has failed stays as it is until its retry.
+fn is_begun(node: &Node, rules: &Rules, list: &ApplyingList) -> bool {
+    match list.get(&node.name) {
+        Some(entry) => entry.failure.is_none() || entry.phase.is_underway(),
+        None => node.is_cordoned_by(&rules.id),
+    }
+}

@@ -1,0 +1,66 @@
+//! Gives a finished Job its TTL, but only once the stored state no longer needs it as evidence.
+
+use super::Chore;
+use super::state_writer::Fence;
+use super::view::{Mode, Shared, View};
+use super::work_queue::WorkKey;
+use crate::model::{Job, JobEnd, JobKind, Name, Phase, PodPhase};
+use crate::policy::Standing;
+use std::collections::BTreeMap;
+
+enum Ttl {
+    /// It is set once this write has recorded the Job's result.
+    After(Fence),
+    Asked,
+}
+
+#[derive(Default)]
+pub struct Ttls(BTreeMap<Name, Ttl>);
+
+impl Ttls {
+    pub fn look(&mut self, name: &Name, view: View, shared: &mut Shared) {
+        let Some(job) = view.jobs.job(name).filter(|job| is_due(job, view, shared)) else {
+            self.0.remove(name);
+            return;
+        };
+        let writer = &shared.slots.writer;
+        let ttl = self.0.entry(name.clone()).or_insert(Ttl::After(writer.latest()));
+        match *ttl {
+            Ttl::After(fence) if writer.has_passed(fence) => {
+                shared.out.chore(Chore::SetTtl { job: name.clone(), uid: job.uid.clone() });
+                *ttl = Ttl::Asked;
+            }
+            Ttl::After(_) => shared.out.queue.wake_after_store(WorkKey::Job(name.clone())),
+            Ttl::Asked => {}
+        }
+    }
+}
+
+fn is_due(job: &Job, view: View, shared: &Shared) -> bool {
+    let is_evidence = || match shared.slots.list().get(&job.node) {
+        Some(entry) => entry.phase != Phase::Failed,
+        None => is_unrecorded_success(job, view, shared),
+    };
+    !matches!(view.mode, Mode::Idle | Mode::Abort)
+        && !job.has_ttl
+        && !job.deleting
+        && view.jobs.is_finished(job)
+        && !is_evidence()
+}
+
+/// An upgrade that succeeded, and whose result nobody recorded: its node need not run it again.
+pub fn is_unrecorded_success(job: &Job, view: View, shared: &Shared) -> bool {
+    let rules = view.rules;
+    let has_succeeded =
+        job.end == Some(JobEnd::Succeeded) || view.jobs.pods_of(&job.name).any(|pod| pod.phase == PodPhase::Succeeded);
+    // Without the boot ID from before, a reboot could not be proved.
+    let can_be_proved = rules.rerun.is_none() && !rules.expects_reboot();
+    let is_wanted =
+        shared.results.of(&job.node).is_none() && shared.candidates.standing(&job.node) == Some(Standing::Pending);
+    has_succeeded
+        && !job.has_ttl
+        && job.kind == JobKind::Upgrade
+        && *job.hash == rules.hash
+        && can_be_proved
+        && is_wanted
+}

@@ -1,0 +1,16 @@
+//! One node's turn, from joining the applying list to leaving it.
+//!
+//! `steps/mod.rs` lists what happens to a node, in order. A `walk` takes one node down that list, and `turns`
+//! holds all walks of a plan. `resume` says where a stored entry joins the list. `absence` and `teardown` are
+//! the ways off it.
+
+mod absence;
+mod context;
+mod resume;
+mod step;
+mod steps;
+mod teardown;
+mod turns;
+mod walk;
+
+pub use turns::Turns;

@@ -1,0 +1,137 @@
+//! Makes the entry of an attempt, and says where a stored one goes on.
+
+use super::step::{End, Next};
+use super::teardown::Aim;
+use super::{absence, steps};
+use crate::engine::schedule::obstacles;
+use crate::engine::slots::HeldFor;
+use crate::engine::view::{Mode, Shared, View};
+use crate::model::{Entry, Event, Failure, FailureReport, Hold, Node, NodeResult, Phase, StoredFailure, names};
+use crate::policy::{patches, proof};
+
+pub fn new_entry(node: &Node, attempt: u32, view: View, shared: &Shared) -> Entry {
+    let (rules, writer) = (view.rules, &shared.slots.writer);
+    Entry {
+        node: node.name.clone(),
+        uid: node.uid.clone(),
+        hash: rules.hash.clone(),
+        recipe: rules.recipe.clone(),
+        attempt,
+        token: names::fingerprint(&[&writer.run(), &node.uid, &format!("{attempt} {:?}", writer.latest())]),
+        boot_id: node.boot_id.clone(),
+        schedulable: patches::was_schedulable(node, rules),
+        since: view.now.wall.round(jiff::Unit::Second).unwrap_or(view.now.wall),
+        phase: Phase::Listed,
+        job_uid: None,
+        harvested: None,
+        rerun: rules.rerun.clone(),
+        failure: None,
+        roles: node.roles(),
+        conditions: Some(node.bad_conditions.clone()),
+        succeeded: false,
+        deleted: None,
+    }
+}
+
+/// For a node under our cordon whose entry is lost. If it shows signs of an upgrade, it counts as failed, so that
+/// it is not let go without the proof.
+pub fn entry_for_cordoned(node: &Node, view: View, shared: &Shared) -> Entry {
+    let (entry, is_at_version) = (new_entry(node, 1, view, shared), view.rules.is_at_version(node));
+    if !is_at_version && node.bad_conditions.is_empty() {
+        return entry;
+    }
+    let failure = Some(StoredFailure::new(Phase::Upgrade, &Failure::EntryLost, None));
+    Entry { phase: Phase::Failed, failure, succeeded: is_at_version, conditions: Some(Vec::new()), ..entry }
+}
+
+/// What the node was like before its first attempt is kept.
+pub fn next_attempt(last: &Entry, node: &Node, view: View, shared: &Shared) -> Entry {
+    let entry = new_entry(node, last.attempt.saturating_add(1), view, shared);
+    Entry {
+        schedulable: last.schedulable,
+        failure: last.failure.clone(),
+        roles: if last.roles.is_worker() { entry.roles } else { last.roles },
+        conditions: last.conditions.clone(),
+        deleted: last.deleted,
+        rerun: entry.rerun.clone().or(last.rerun.clone()),
+        ..entry
+    }
+}
+
+/// How many listed nodes may still go on to their upgrade. The cap may be lower than the one that they were
+/// admitted under.
+pub struct Room {
+    /// Slots that no node keeps in any case, as a failed or half-upgraded one does.
+    slots: usize,
+    in_flight: usize,
+}
+
+impl Room {
+    pub fn new(view: View, shared: &Shared) -> Self {
+        let (slots, entries) = (&shared.slots, shared.slots.list().entries());
+        let kept = entries.iter().filter(|entry| !entry.phase.precedes_upgrade() || entry.failure.is_some()).count();
+        Self {
+            slots: slots.cap().saturating_sub(kept + slots.occupants(view, &shared.candidates).count()),
+            in_flight: slots.cap().saturating_sub(entries.iter().filter(|entry| entry.phase.is_underway()).count()),
+        }
+    }
+
+    fn take(&mut self, entry: &Entry) -> bool {
+        let needed = usize::from(entry.failure.is_none());
+        let fits = self.in_flight > 0 && self.slots >= needed;
+        if fits {
+            (self.in_flight, self.slots) = (self.in_flight - 1, self.slots - needed);
+        }
+        fits
+    }
+}
+
+pub fn decide(entry: &mut Entry, room: &mut Room, view: View, shared: &mut Shared) -> Next {
+    absence::recognise(entry, view);
+    if shared.results.of(&entry.node) == Some(NodeResult::Failed) {
+        return Next::End(End::Held(HeldFor::LaterRun));
+    }
+    let (rules, phase) = (view.rules, entry.phase);
+    let Some(node) = view.node_of(entry).filter(|_| view.mode != Mode::Abort) else {
+        return absence::resume(entry, view);
+    };
+    // A failure leaves the node cordoned, so someone has meant it to be schedulable.
+    entry.schedulable |= phase == Phase::Failed && !node.unschedulable;
+    let is_done = rules.is_done(node, &entry.hash, entry.rerun.as_deref());
+    if phase == Phase::Upgrade || phase.follows_job() && !is_done {
+        Next::Step(steps::resuming(phase))
+    } else if is_done || !rules.keeps(entry, node) {
+        Aim::HandBack.into()
+    } else if proof::may_judge_again(rules, entry, node) && view.halt.is_none() {
+        Next::Step(steps::resuming(Phase::Verify))
+    } else if phase != Phase::Failed && may_go_on(entry, node, view, shared) && room.take(entry) {
+        Next::Step(steps::resuming(phase))
+    } else if phase != Phase::Failed && entry.failure.is_none() {
+        Aim::HandBack.into()
+    } else {
+        after_failure(entry, node, view, shared)
+    }
+}
+
+/// What admitted the node still holds.
+fn may_go_on(entry: &Entry, node: &Node, view: View, shared: &Shared) -> bool {
+    let rules = view.rules;
+    !rules.is_outdated(entry)
+        && !rules.scope.excludes(&node.name)
+        && obstacles::quorum(node, view, &shared.slots).is_none()
+        && rules.window.as_ref().is_none_or(|window| window.is_open(view.now.wall))
+}
+
+fn after_failure(entry: &Entry, node: &Node, view: View, shared: &mut Shared) -> Next {
+    if view.rules.scope.excludes(&node.name) {
+        let why = Box::new(Hold::LeftOut { is_cordoned: node.unschedulable });
+        shared.out.tell(Event::NodeHeld { node: node.name.clone(), why });
+        Aim::Hold(HeldFor::LaterRun).into()
+    } else if node.ready {
+        Next::End(End::Held(HeldFor::Retry))
+    } else {
+        let earlier = entry.failure.as_ref();
+        let failure = Failure::NotReadyForRetry { earlier: earlier.map(|failure| failure.message.clone()) };
+        Next::fail(FailureReport { exit_code: earlier.and_then(|failure| failure.exit_code), ..failure.into() })
+    }
+}

@@ -1,0 +1,106 @@
+//! What a step is, and what it can answer.
+
+use super::context::Context;
+use super::teardown::Teardown;
+use crate::engine::Reply;
+use crate::engine::slots::HeldFor;
+use crate::model::{Failure, FailureReport, Name, Node, Phase, Wait};
+use crate::policy::Rules;
+
+/// A line in the list of steps.
+pub struct StepInfo {
+    /// What is stored and shown while it runs. `None` leaves the phase as it is.
+    pub phase: Option<Phase>,
+    /// A turn that was stored in one of these phases goes on from here.
+    pub resumes: &'static [Phase],
+    /// It disturbs the node, so it waits until the stored state says that it may.
+    pub is_fenced: bool,
+    pub applies: fn(&Rules) -> bool,
+    pub begin: fn(&mut Context) -> Box<dyn Step>,
+}
+
+/// A step that is under way.
+pub trait Step {
+    /// Called whenever something about the node has changed, its timer is due, or its call has a reply.
+    fn look(&mut self, node: &Node, reply: Option<Reply>, cx: &mut Context) -> Answer;
+
+    /// Whether this reply completes it, whatever has happened to the node or the run meanwhile.
+    fn is_completed_by(&mut self, _reply: &Reply, _cx: &mut Context) -> bool {
+        false
+    }
+
+    /// Whether it can be left before its call is answered. A write cannot, since it may yet take effect.
+    fn can_be_cut_short(&self) -> bool {
+        false
+    }
+
+    /// The reply to a [`Context::ask_aside`].
+    fn note_side_reply(&mut self, _about: &Name, _reply: Reply, _cx: &mut Context) {}
+
+    /// Ends whatever it has started.
+    fn end(&mut self, _cx: &mut Context) {}
+}
+
+pub enum Answer {
+    Done,
+    /// With what the user is told. `None` ends an earlier wait.
+    Wait(Option<Wait>),
+    /// It waits for a reply or a timer, and has nothing new to tell.
+    Pending,
+    Go(Next),
+}
+
+/// Where a turn goes, other than to the next step.
+pub enum Next {
+    /// To this step or, if it does not apply, to the first after it that does.
+    Step(&'static StepInfo),
+    Absent,
+    Fail(Box<Failing>),
+    Teardown(Teardown),
+    End(End),
+}
+
+pub struct Failing {
+    pub report: FailureReport,
+    /// The pod whose log tells more.
+    pub pod: Option<Name>,
+    /// The upgrade may be recorded as begun, but its Job is known not to have been made.
+    pub had_no_job: bool,
+}
+
+pub enum End {
+    Upgraded,
+    HandedBack,
+    Deleted,
+    Held(HeldFor),
+    /// The node cannot be freed, so it stays listed: no timer alone frees a slot.
+    Stuck(Failure),
+}
+
+impl Next {
+    pub fn fail(report: impl Into<FailureReport>) -> Self {
+        Self::Fail(Box::new(Failing { report: report.into(), pod: None, had_no_job: false }))
+    }
+}
+
+impl Answer {
+    pub fn fail(report: impl Into<FailureReport>) -> Self {
+        Self::Go(Next::fail(report))
+    }
+
+    pub fn fail_with_log(report: FailureReport, pod: Option<Name>) -> Self {
+        Self::Go(Next::Fail(Box::new(Failing { report, pod, had_no_job: false })))
+    }
+
+    pub fn fail_without_job(failure: Failure) -> Self {
+        Self::Go(Next::Fail(Box::new(Failing { report: failure.into(), pod: None, had_no_job: true })))
+    }
+
+    pub fn back_to(step: &'static StepInfo) -> Self {
+        Self::Go(Next::Step(step))
+    }
+
+    pub fn wait(wait: impl Into<Wait>) -> Self {
+        Self::Wait(Some(wait.into()))
+    }
+}

@@ -1,0 +1,166 @@
+//! Evicts a cordoned node's pods and waits for them to go.
+
+use super::cordon;
+use crate::engine::turn::context::Context;
+use crate::engine::turn::step::{Answer, Step, StepInfo};
+use crate::engine::{Action, Call, Reply};
+use crate::model::{EvictionRefusal, Failure, Name, Node, Phase, Pod, Refuser, Undrainable, Wait};
+use crate::plan;
+use crate::policy::drain::{PodAction, pod_action};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// A refused eviction is repeated as soon as its budget has room, and otherwise this often.
+const EVICTION_RETRY: Duration = Duration::from_secs(5);
+/// Pods that stop sooner than this are not worth a word.
+const SLOW_STOP: Duration = Duration::from_secs(3);
+
+pub static STEP: StepInfo = StepInfo {
+    phase: Some(Phase::Drain),
+    resumes: &[],
+    is_fenced: false,
+    applies: |rules| rules.drain.is_some(),
+    begin: |cx| {
+        cx.shared.out.act(Action::WatchPodsOn(cx.entry.node.clone()));
+        Box::<Drain>::default()
+    },
+};
+
+#[derive(Default)]
+struct Drain {
+    /// By UID. As in kubectl they are chosen once, or a pod that tolerates the cordon would come back for ever.
+    evictions: Option<BTreeMap<Name, Eviction>>,
+    has_listed_daemon_sets: bool,
+}
+
+#[derive(Default)]
+struct Eviction {
+    state: EvictionState,
+    /// The last refusal, until the eviction is accepted.
+    refusal: Option<(String, bool)>,
+    /// The budgets over the pod when it was last asked for, each with how often it had opened.
+    budgets: Vec<(Name, u64)>,
+}
+
+#[derive(Default)]
+enum EvictionState {
+    #[default]
+    Due,
+    Asked,
+    RetryAt(Duration),
+    Forbidden(String),
+}
+
+impl Step for Drain {
+    fn look(&mut self, node: &Node, reply: Option<Reply>, cx: &mut Context) -> Answer {
+        let Some(options) = &cx.view.rules.drain else { return Answer::Done };
+        if let Some(Reply::Refused(error)) = reply {
+            return Answer::fail(Failure::DaemonSetsUnreadable { error });
+        }
+        match cordon::if_lifted(node, cx).unwrap_or_else(|| self.evict(node, options, cx)) {
+            Answer::Wait(wait) if cx.check_limit(options.timeout) => {
+                Answer::fail(Failure::DrainTimeout { limit: options.timeout, wait })
+            }
+            answer => answer,
+        }
+    }
+
+    fn note_side_reply(&mut self, uid: &Name, reply: Reply, cx: &mut Context) {
+        let Some(eviction) = self.evictions.as_mut().and_then(|evictions| evictions.get_mut(uid)) else { return };
+        match reply {
+            Reply::NotNow { error, by_budget, retry_after } => {
+                eviction.state = EvictionState::RetryAt(cx.now() + retry_after.unwrap_or(EVICTION_RETRY));
+                eviction.refusal = Some((error, by_budget));
+            }
+            Reply::Refused(error) => eviction.state = EvictionState::Forbidden(error),
+            _ => eviction.refusal = None,
+        }
+    }
+
+    fn end(&mut self, cx: &mut Context) {
+        self.evictions.iter().flat_map(BTreeMap::keys).for_each(|uid| cx.withdraw_aside(uid));
+        cx.end_tasks();
+    }
+}
+
+impl Drain {
+    fn evict(&mut self, node: &Node, options: &plan::Drain, cx: &mut Context) -> Answer {
+        let view = cx.view;
+        let Some(pods) = view.inventory.pods_on(&node.name) else { return Answer::Wait(None) };
+        let action = |pod, options| pod_action(pod, options, view.inventory.daemon_sets(), view.now.wall);
+        if self.evictions.is_none() {
+            // A DaemonSet may be newer than the list that preflight took.
+            let unforced = plan::Drain { force: false, ..options.clone() };
+            let looks_orphaned = |pod| {
+                pod_action(pod, &unforced, view.inventory.daemon_sets(), view.now.wall)
+                    == PodAction::Refuse(Undrainable::OrphanOfDaemonSet)
+            };
+            if pods.clone().any(looks_orphaned) && !std::mem::replace(&mut self.has_listed_daemon_sets, true) {
+                return cx.ask(Call::ListDaemonSets);
+            }
+            let mut evictions = BTreeMap::new();
+            for pod in pods.clone() {
+                match action(pod, options) {
+                    PodAction::Evict => drop(evictions.insert(pod.uid.clone(), Eviction::default())),
+                    PodAction::Stay => {}
+                    PodAction::Refuse(why) => return Answer::fail(Failure::PodUndrainable { pod: pod.path(), why }),
+                }
+            }
+            cx.shared.demands.note_pods(&node.name, pods.clone(), view);
+            self.evictions = Some(evictions);
+        }
+        let (mut refused, mut stopping) = (Vec::new(), Vec::new());
+        for pod in pods.filter(|pod| action(pod, options) != PodAction::Stay) {
+            let Some(eviction) = self.evictions.as_mut().and_then(|evictions| evictions.get_mut(&pod.uid)) else {
+                continue;
+            };
+            if let EvictionState::Forbidden(error) = &eviction.state {
+                return Answer::fail(Failure::EvictionForbidden { pod: pod.path(), error: error.clone() });
+            }
+            match eviction.pursue(pod, options, cx) {
+                Some(by) => refused.push(EvictionRefusal { pod: pod.path(), by }),
+                None => stopping.push(pod.path()),
+            }
+        }
+        if !refused.is_empty() {
+            Answer::wait(Wait::EvictionsRefused(refused))
+        } else if stopping.is_empty() {
+            Answer::Done
+        } else {
+            Answer::Wait(cx.check_limit(SLOW_STOP.min(options.timeout)).then_some(Wait::PodsStopping(stopping)))
+        }
+    }
+}
+
+impl Eviction {
+    /// Asks for the eviction if that is due, and says who holds it up.
+    fn pursue(&mut self, pod: &Pod, options: &plan::Drain, cx: &mut Context) -> Option<Refuser> {
+        let inventory = cx.view.inventory;
+        if let Some(deleted) = pod.deleted {
+            // From then on it is no longer waited for.
+            if let Some(given_up) = options.skip_wait_after.and_then(|wait| deleted.checked_add(wait).ok()) {
+                let left = Duration::try_from(given_up.duration_since(cx.view.now.wall)).unwrap_or_default();
+                cx.wake_at(cx.now() + left + Duration::from_secs(1));
+            }
+            return None;
+        }
+        let has_opened = self.budgets.iter().any(|(budget, openings)| inventory.budget_openings(budget) != *openings);
+        let is_due = match self.state {
+            EvictionState::Due => true,
+            EvictionState::RetryAt(at) => has_opened || cx.check_deadline(at),
+            EvictionState::Asked | EvictionState::Forbidden(_) => false,
+        };
+        if is_due {
+            let budgets = inventory.budgets().guarding(pod).into_iter();
+            self.budgets =
+                budgets.map(|budget| (budget.path.clone(), inventory.budget_openings(&budget.path))).collect();
+            self.state = EvictionState::Asked;
+            let (grace_period, bypass_budgets) = (options.grace_period, options.disable_eviction);
+            cx.ask_aside(&pod.uid, Call::Evict { pod: Box::new(pod.clone()), grace_period, bypass_budgets });
+        }
+        self.refusal.as_ref().map(|(error, by_budget)| match &self.budgets[..] {
+            [(budget, _)] if *by_budget => Refuser::Budget(budget.clone()),
+            _ => Refuser::Other(error.clone()),
+        })
+    }
+}

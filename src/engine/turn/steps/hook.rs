@@ -1,0 +1,50 @@
+//! Runs the operator's `--before-node` or `--check` command.
+
+use super::delay::Uptime;
+use crate::engine::turn::context::Context;
+use crate::engine::turn::step::{Answer, Step, StepInfo};
+use crate::engine::{Call, Reply};
+use crate::model::{Hook, Node, Phase};
+
+pub static BEFORE_NODE: StepInfo = StepInfo {
+    phase: Some(Phase::BeforeNode),
+    resumes: &[Phase::Listed, Phase::BeforeNode, Phase::Pull],
+    is_fenced: true,
+    applies: |rules| rules.limits.before_node_hook,
+    begin: |_| Box::new(RunHook { hook: Hook::BeforeNode, uptime: None }),
+};
+
+pub static CHECK: StepInfo = StepInfo {
+    phase: Some(Phase::Soak),
+    resumes: &[],
+    is_fenced: false,
+    applies: |rules| rules.limits.check_hook,
+    begin: |cx| Box::new(RunHook { hook: Hook::Check, uptime: Some(Uptime::from_now(cx)) }),
+};
+
+struct RunHook {
+    hook: Hook,
+    uptime: Option<Uptime>,
+}
+
+impl Step for RunHook {
+    fn look(&mut self, node: &Node, reply: Option<Reply>, cx: &mut Context) -> Answer {
+        if let Some(failure) = self.uptime.as_ref().and_then(|uptime| uptime.failure(node, cx)) {
+            return failure;
+        }
+        match reply {
+            Some(Reply::HookFailed(report)) => Answer::fail(*report),
+            Some(_) => Answer::Done,
+            None if cx.is_asking() => Answer::Pending,
+            None => cx.ask(Call::Run(self.hook, node.name.clone())),
+        }
+    }
+
+    fn can_be_cut_short(&self) -> bool {
+        true
+    }
+
+    fn end(&mut self, cx: &mut Context) {
+        cx.end_tasks();
+    }
+}

@@ -1,0 +1,27 @@
+//! Leaves a good node as schedulable as it was before its turn.
+
+use super::verify;
+use crate::engine::Reply;
+use crate::engine::turn::context::Context;
+use crate::engine::turn::step::{Answer, Step, StepInfo};
+use crate::model::{Node, NodeChange, Phase};
+use crate::policy::patches;
+
+pub static STEP: StepInfo = StepInfo {
+    phase: Some(Phase::Verify),
+    resumes: &[],
+    is_fenced: false,
+    applies: |_| true,
+    begin: |_| Box::new(Uncordon),
+};
+
+struct Uncordon;
+
+impl Step for Uncordon {
+    fn look(&mut self, node: &Node, reply: Option<Reply>, cx: &mut Context) -> Answer {
+        if verify::flaw(node, cx).is_some() {
+            return Answer::back_to(&verify::STEP);
+        }
+        cx.patch(patches::restore(node, cx.view.rules, cx.entry.schedulable), NodeChange::Uncordon, reply)
+    }
+}

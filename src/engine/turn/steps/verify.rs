@@ -1,0 +1,51 @@
+//! Waits until a node whose Job has succeeded proves to be well.
+
+use crate::engine::Reply;
+use crate::engine::turn::context::Context;
+use crate::engine::turn::step::{Answer, Step, StepInfo};
+use crate::model::{Failure, FailureReport, Flaw, JobKind, Node, Phase, PodPhase, Wait};
+use crate::policy::proof;
+use std::time::Duration;
+
+pub static STEP: StepInfo = StepInfo {
+    phase: Some(Phase::Verify),
+    resumes: &[Phase::Verify, Phase::Soak],
+    is_fenced: false,
+    applies: |_| true,
+    begin: |cx| {
+        cx.entry.succeeded = true;
+        Box::new(Verify)
+    },
+};
+
+struct Verify;
+
+impl Step for Verify {
+    fn look(&mut self, node: &Node, _: Option<Reply>, cx: &mut Context) -> Answer {
+        let Some(flaw) = flaw(node, cx) else { return Answer::Done };
+        let (limit, settle) = (cx.view.rules.limits.node_timeout, cx.view.rules.limits.settle);
+        // The settle time is no delay of the node's, so it does not eat into a short timeout.
+        let extra = if node.ready && is_silent(node, cx) { settle } else { Duration::ZERO };
+        match cx.check_deadline(cx.notes.job_ended + limit + extra) {
+            true => fail_after_job(Failure::Proof { limit, flaw }, cx),
+            false => Answer::wait(Wait::Proof(flaw)),
+        }
+    }
+}
+
+pub fn flaw(node: &Node, cx: &Context) -> Option<Flaw> {
+    let silence = || is_silent(node, cx).then_some(Flaw::NoHeartbeat { settle: cx.view.rules.limits.settle });
+    proof::flaw(cx.view.rules, cx.entry, node).or_else(silence)
+}
+
+fn is_silent(node: &Node, cx: &Context) -> bool {
+    let settle = cx.view.rules.limits.settle;
+    !settle.is_zero() && !cx.view.inventory.has_renewed_since(&node.name, cx.notes.job_ended + settle)
+}
+
+/// The Job's log is still the best clue to what it did.
+pub fn fail_after_job(failure: Failure, cx: &Context) -> Answer {
+    let job = cx.job_name(JobKind::Upgrade);
+    let pod = cx.view.jobs.pods_of(&job).find(|pod| pod.phase == PodPhase::Succeeded).map(|pod| pod.name.clone());
+    Answer::fail_with_log(FailureReport { job: Some(job), ..failure.into() }, pod)
+}

@@ -1,0 +1,187 @@
+//! The way out of an attempt that does not end well, in the order of dependencies: pods gone,
+//! unfinished Job gone, cordon undone, and only then off the list.
+
+use super::context::{Context, Launch};
+use super::step::{Answer, End, Failing, Next};
+use super::{resume, steps};
+use crate::engine::slots::HeldFor;
+use crate::engine::view::Mode;
+use crate::engine::{Call, Chore, Reply};
+use crate::job::jobs_of;
+use crate::model::{
+    Event, Failure, Hold, Job, JobDeletion, Name, Node, NodeChange, Phase, Pod, Remains, StoredFailure, Wait,
+};
+use crate::policy::patches;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// The watch tells when a pod has gone. This is for when the watch itself has gone silent.
+const LOOK_AGAIN: Duration = Duration::from_secs(5);
+/// A kubelet that is down will not confirm that a pod has stopped, however long we wait.
+const DEAD_NODE_PATIENCE: Duration = Duration::from_secs(5);
+const LEAST_PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// A new attempt follows at once.
+    Retry,
+    /// It stays listed and cordoned.
+    Hold(HeldFor),
+    HandBack,
+}
+
+impl From<Aim> for Next {
+    fn from(aim: Aim) -> Self {
+        Self::Teardown(Teardown::RemoveJobs(aim))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Teardown {
+    RemoveJobs(Aim),
+    SetCordon(Aim),
+}
+
+impl Teardown {
+    pub fn aim(self) -> Aim {
+        let (Self::RemoveJobs(aim) | Self::SetCordon(aim)) = self;
+        aim
+    }
+
+    pub fn is_fenced(self) -> bool {
+        matches!(self, Self::RemoveJobs(_))
+    }
+
+    pub fn look(self, node: Option<&Node>, reply: Option<Reply>, cx: &mut Context) -> Answer {
+        match self {
+            Self::RemoveJobs(aim) => remove_jobs(aim, node, reply, cx),
+            Self::SetCordon(aim) => set_cordon(aim, node, reply, cx),
+        }
+    }
+}
+
+/// Ends an attempt before its upgrade. If an earlier one has failed, the node is not ours to hand back.
+pub fn let_go(why: Hold, cx: &mut Context) -> Next {
+    if cx.entry.failure.is_none() {
+        return Aim::HandBack.into();
+    }
+    cx.tell_held(why);
+    Aim::Hold(HeldFor::LaterRun).into()
+}
+
+/// Fetches the end of the log, then tells of the failure and records it.
+pub fn report(failing: &mut Failing, reply: Option<Reply>, took: Duration, cx: &mut Context) -> Answer {
+    let node = cx.entry.node.clone();
+    if let Some(pod) = failing.pod.take() {
+        return cx.ask(Call::ReadLog { node, pod });
+    }
+    let (mut report, entry) = (Box::new(failing.report.clone()), &mut *cx.entry);
+    if let Some(Reply::Log(lines)) = reply {
+        report.log = lines;
+    }
+    let held = !entry.phase.precedes_upgrade() && !failing.had_no_job || entry.failure.is_some();
+    let earlier = entry.failure.clone().filter(|_| entry.phase == Phase::Failed);
+    let stored = earlier.unwrap_or_else(|| StoredFailure::new(entry.phase, &report.failure, report.exit_code));
+    let failure = Some(Box::new(report.failure.clone()));
+    cx.shared.out.chore(Chore::Announce { node: node.clone(), uid: entry.uid.clone(), failure });
+    cx.shared.out.tell(Event::NodeFailed { node: node.clone(), phase: stored.phase, report, held, took });
+    if held {
+        entry.failure = Some(stored);
+        Answer::Go(Aim::Hold(HeldFor::LaterRun).into())
+    } else {
+        cx.shared.slots.writer.note_handed_back(node, stored);
+        Answer::Go(Aim::HandBack.into())
+    }
+}
+
+fn remove_jobs(aim: Aim, node: Option<&Node>, reply: Option<Reply>, cx: &mut Context) -> Answer {
+    match reply {
+        Some(Reply::Jobs { jobs, pods }) => remove_remains(aim, node, jobs, pods, cx),
+        Some(Reply::Refused(error)) => give_up(Failure::JobNotRemoved { error }),
+        Some(Reply::Removed { jobs, .. }) => {
+            let reason = match (cx.view.mode, node, aim) {
+                (Mode::Abort, ..) => JobDeletion::Aborted,
+                (_, None, _) => JobDeletion::NodeDeleted,
+                (.., Aim::Retry) => JobDeletion::Retry,
+                (.., Aim::Hold(_)) => JobDeletion::Failed,
+                (.., Aim::HandBack) => JobDeletion::HandedBack,
+            };
+            for job in jobs {
+                cx.shared.out.tell(Event::JobDeleted { node: job.node, job: job.name, reason });
+            }
+            if must_see_them_go(aim, node) { read_remains(cx) } else { jobs_are_gone(aim) }
+        }
+        _ => read_remains(cx),
+    }
+}
+
+/// A held node keeps its slot anyway, and a deleted one has no kubelet to wait for.
+fn must_see_them_go(aim: Aim, node: Option<&Node>) -> bool {
+    !matches!(aim, Aim::Hold(_)) && node.is_some()
+}
+
+fn jobs_are_gone(aim: Aim) -> Answer {
+    Answer::Go(Next::Teardown(Teardown::SetCordon(aim)))
+}
+
+fn give_up(failure: Failure) -> Answer {
+    Answer::Go(Next::End(End::Stuck(failure)))
+}
+
+fn read_remains(cx: &mut Context) -> Answer {
+    let (node, cache) = (&cx.entry.node, cx.view.jobs);
+    let unfinished = cache.jobs_on(node).filter(|job| !cache.is_finished(job) && !job.dormant);
+    let of_live_pods = cache.pods_on(node).filter(|pod| !pod.has_ended()).filter_map(Pod::job).map(Name::from);
+    let names = unfinished.map(|job| job.name.clone()).chain(of_live_pods).chain(jobs_of(cx.entry, &cx.view.rules.id));
+    cx.ask(Call::ReadJobs(Vec::from_iter(names.collect::<BTreeSet<_>>())))
+}
+
+fn remove_remains(aim: Aim, node: Option<&Node>, mut jobs: Vec<Job>, mut pods: Vec<Pod>, cx: &mut Context) -> Answer {
+    jobs.retain(|job| job.belongs_to(&cx.view.rules.id) && !job.is_finished(&pods));
+    pods.retain(|pod| !pod.has_ended());
+    let first_pod = pods.first().map(|pod| Remains::Pod(pod.name.clone()));
+    let Some(remains) = first_pod.or(jobs.first().map(|job| Remains::Job(job.name.clone()))) else {
+        return jobs_are_gone(aim);
+    };
+    let is_node_down = node.is_some_and(|node| !node.ready);
+    let patience =
+        if is_node_down { DEAD_NODE_PATIENCE } else { cx.view.rules.limits.node_timeout.max(LEAST_PATIENCE) };
+    // Without a node, nothing would ever confirm that the pod has stopped.
+    let force = cx.view.inventory.node(&cx.entry.node).is_none();
+    jobs.retain(|job| !job.deleting);
+    pods.retain(|pod| pod.deleted.is_none() || force);
+    let has_to_remove = !jobs.is_empty() || !pods.is_empty();
+    // What has not been asked to go yet gets one more round, however late it is.
+    if cx.check_limit(patience + if has_to_remove { LEAST_PATIENCE } else { Duration::ZERO }) {
+        give_up(Failure::CannotStop { remains, is_node_down })
+    } else if has_to_remove {
+        cx.ask(Call::Remove { jobs, pods, force })
+    } else if must_see_them_go(aim, node) {
+        cx.wake_at(cx.now() + LOOK_AGAIN);
+        Answer::wait(Wait::Removal(remains))
+    } else {
+        jobs_are_gone(aim)
+    }
+}
+
+fn set_cordon(aim: Aim, node: Option<&Node>, reply: Option<Reply>, cx: &mut Context) -> Answer {
+    let rules = cx.view.rules;
+    let (patch, change, end) = match (aim, node) {
+        (Aim::Hold(_), None) if cx.entry.is_lost() => return Answer::Go(Next::End(End::Held(HeldFor::LaterRun))),
+        (_, None) => return Answer::Go(Next::End(End::Deleted)),
+        (Aim::Retry, Some(node)) => {
+            *cx.entry = resume::next_attempt(cx.entry, node, cx.view, cx.shared);
+            (cx.notes.launch, cx.notes.is_judged_again) = (Launch::default(), false);
+            return Answer::back_to(steps::FIRST);
+        }
+        (Aim::Hold(held_for), Some(node)) => (patches::cordon(node, rules), NodeChange::Cordon, End::Held(held_for)),
+        (Aim::HandBack, Some(node)) => {
+            (patches::uncordon(node, &rules.id, cx.entry.schedulable), NodeChange::Uncordon, End::HandedBack)
+        }
+    };
+    match cx.patch(patch, change, reply) {
+        Answer::Done => Answer::Go(Next::End(end)),
+        Answer::Go(Next::Fail(failing)) => give_up(failing.report.failure),
+        other => other,
+    }
+}

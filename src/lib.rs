@@ -1,0 +1,17 @@
+//! nodeturn takes Kubernetes nodes through an upgrade, each in its turn. `docs/architecture.md` maps the code.
+//!
+//! This library exists for the binary, its tests and its benchmark. It is no public interface.
+
+#![doc(hidden)]
+
+pub mod cli;
+mod cluster;
+pub mod engine;
+mod job;
+pub mod model;
+mod output;
+pub mod plan;
+pub mod policy;
+mod preflight;
+mod runner;
+mod text;

@@ -1,0 +1,84 @@
+//! A PodDisruptionBudget.
+
+use super::{Name, Object, Selector, Wire};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
+#[derive(Clone, Debug)]
+pub struct Budget {
+    /// `namespace/name`.
+    pub path: Name,
+    pub namespace: Name,
+    /// A budget without a selector covers no pod.
+    pub selector: Option<Selector>,
+    pub min_available: Option<Quantity>,
+    pub max_unavailable: Option<Quantity>,
+    pub expected_pods: usize,
+    pub allowed_now: usize,
+    pub always_evicts_unready: bool,
+    /// A custom resource owns it, so an operator changes it as nodes come and go.
+    pub has_operator: bool,
+    /// Why Kubernetes cannot work it out, as over the pods of a Job. It then allows no disruption.
+    pub sync_error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Quantity {
+    Pods(usize),
+    Percent(usize),
+}
+
+impl Quantity {
+    fn of(self, total: usize) -> usize {
+        match self {
+            Self::Pods(pods) => pods,
+            Self::Percent(percent) => total.saturating_mul(percent).div_ceil(100),
+        }
+    }
+
+    fn read(value: IntOrString) -> Option<Self> {
+        match value {
+            IntOrString::Int(pods) => usize::try_from(pods).ok().map(Self::Pods),
+            IntOrString::String(text) => text.strip_suffix('%')?.parse().ok().map(Self::Percent),
+        }
+    }
+}
+
+impl Budget {
+    /// How many pods it spares when all are healthy. `seen` stands in for a status not yet written.
+    pub fn spare_when_healthy(&self, seen: usize) -> usize {
+        let total = if self.expected_pods == 0 { seen } else { self.expected_pods };
+        match (self.max_unavailable, self.min_available) {
+            (Some(most), _) => most.of(total),
+            (None, Some(least)) => total.saturating_sub(least.of(total)),
+            (None, None) => total,
+        }
+    }
+}
+
+impl From<Wire> for Budget {
+    fn from(Wire { metadata, spec, status, .. }: Wire) -> Self {
+        Self {
+            has_operator: metadata.owner_references.iter().flatten().any(|owner| owner.is_custom_resource()),
+            sync_error: status
+                .condition("DisruptionAllowed", "False")
+                .filter(|c| c.reason == "SyncFailed")
+                .map(|c| c.message.clone()),
+            path: format!("{}/{}", metadata.namespace, metadata.name).into(),
+            namespace: metadata.namespace.into(),
+            selector: spec.selector.and_then(|selector| Selector::new(&selector).ok()),
+            min_available: spec.min_available.and_then(Quantity::read),
+            max_unavailable: spec.max_unavailable.and_then(Quantity::read),
+            expected_pods: status.expected_pods.try_into().unwrap_or(0),
+            allowed_now: status.disruptions_allowed.try_into().unwrap_or(0),
+            always_evicts_unready: spec.unhealthy_pod_eviction_policy.as_deref() == Some("AlwaysAllow"),
+        }
+    }
+}
+
+impl Object for Budget {
+    type Key = Name;
+
+    fn key(&self) -> Name {
+        self.path.clone()
+    }
+}

@@ -1,0 +1,154 @@
+//! What a run has to tell. Each variant's name is its `event` in JSON.
+
+use super::{Failure, FailureReport, Name, Obstacle, Phase, Reason, Wait};
+use std::time::Duration;
+
+/// Where events go.
+pub trait Sink {
+    fn emit(&self, plan: Option<&str>, event: Event);
+
+    /// Whether so much is still to be written that logs should wait. `emit` itself never does.
+    fn is_behind(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Clone, Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Event {
+    PlanStarted {
+        version: String,
+        hash: String,
+        concurrency: usize,
+        nodes: usize,
+    },
+    NodeStarted {
+        node: Name,
+        reason: Reason,
+        attempt: u32,
+    },
+    NodePhase {
+        node: Name,
+        phase: Phase,
+    },
+    /// `None` once the wait is over.
+    NodeWaiting {
+        node: Name,
+        wait: Option<Wait>,
+    },
+    NodeDone {
+        node: Name,
+        took: Duration,
+    },
+    /// `held`: it stays on the applying list.
+    NodeFailed {
+        node: Name,
+        phase: Phase,
+        report: Box<FailureReport>,
+        held: bool,
+        took: Duration,
+    },
+    NodeSkipped {
+        node: Name,
+        reason: Skip,
+    },
+    /// It leaves the list without the done label, and without our cordon.
+    NodeHandedBack {
+        node: Name,
+    },
+    /// It stays on the list, without having failed in this run.
+    NodeHeld {
+        node: Name,
+        why: Box<Hold>,
+    },
+    JobDeleted {
+        node: Name,
+        job: Name,
+        reason: JobDeletion,
+    },
+    /// It had no Job.
+    PodDeleted {
+        node: Name,
+        pod: Name,
+    },
+    Log {
+        node: Name,
+        line: String,
+    },
+    Waiting {
+        wait: Option<Wait>,
+    },
+    /// The API server is away or, without a `reason`, back.
+    Outage {
+        reason: Option<String>,
+    },
+    Notice(Notice),
+}
+
+impl Event {
+    /// The node that is no longer in flight after this event.
+    pub fn ended_turn(&self) -> Option<&Name> {
+        match self {
+            Self::NodeDone { node, .. }
+            | Self::NodeFailed { node, .. }
+            | Self::NodeSkipped { node, .. }
+            | Self::NodeHandedBack { node }
+            | Self::NodeHeld { node, .. } => Some(node),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Skip {
+    AlreadyAtVersion,
+    Deleted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum JobDeletion {
+    OutOfTurn,
+    Failed,
+    Retry,
+    HandedBack,
+    NodeDeleted,
+    Aborted,
+}
+
+#[derive(Clone, Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Hold {
+    /// It failed earlier, and is outside this run's scope.
+    LeftOut {
+        is_cordoned: bool,
+    },
+    /// Its drain has evicted nodeturn itself.
+    OwnNode,
+    RetryInterrupted,
+    /// Its last attempt has left no Job of the present plan to follow.
+    AwaitsRetry,
+    /// It was judged afresh, and is still not good.
+    NeedsNewJob(Failure),
+    Unsafe {
+        limit: Duration,
+        obstacle: Obstacle,
+    },
+    /// Its teardown could not be finished.
+    Stuck(Failure),
+}
+
+#[derive(Clone, Debug)]
+pub enum Notice {
+    NodeNotPatched {
+        node: Name,
+        error: String,
+    },
+    NotSwept {
+        name: Name,
+        error: String,
+    },
+    /// From outside the engine.
+    Text(String),
+}

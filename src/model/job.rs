@@ -1,0 +1,109 @@
+//! An upgrade Job, ours or another controller's.
+
+use super::{Name, Object, PlanId, Pod, PodPhase, Wire, keys};
+use jiff::Timestamp;
+
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub namespace: Name,
+    pub name: Name,
+    pub uid: Name,
+    pub revision: Name,
+    pub controller: Name,
+    pub plan: Name,
+    pub hash: Name,
+    pub node: Name,
+    pub kind: JobKind,
+    pub created: Timestamp,
+    pub deleting: bool,
+    /// Suspended, or with a parallelism of zero.
+    pub dormant: bool,
+    /// We set the TTL once the result is recorded.
+    pub has_ttl: bool,
+    pub end: Option<JobEnd>,
+    pub mounted_secrets: Vec<String>,
+}
+
+/// Which of a plan's two containers a Job runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JobKind {
+    Prepare,
+    #[default]
+    Upgrade,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum JobEnd {
+    Succeeded,
+    /// Pods may still be stopping.
+    Failed {
+        reason: String,
+    },
+}
+
+impl JobKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Prepare => "prepare",
+            Self::Upgrade => "upgrade",
+        }
+    }
+}
+
+impl Job {
+    pub fn is_nodeturns(&self) -> bool {
+        &*self.controller == keys::US
+    }
+
+    /// The two labels, and nothing else, make a Job ours.
+    pub fn belongs_to(&self, plan: &PlanId) -> bool {
+        self.is_nodeturns() && *self.namespace == plan.namespace && *self.plan == plan.name
+    }
+
+    /// With one completion a pod's success is final, and it shows a second before the Job's condition.
+    pub fn is_finished<'p>(&self, pods: impl IntoIterator<Item = &'p Pod>) -> bool {
+        self.end.is_some()
+            || pods.into_iter().any(|pod| pod.phase == PodPhase::Succeeded && pod.job() == Some(&self.name))
+    }
+}
+
+impl From<Wire> for Job {
+    fn from(Wire { metadata, spec, status, .. }: Wire) -> Self {
+        let plan = metadata.label(keys::PLAN).unwrap_or_default();
+        let pod = spec.template.as_ref().map(|template| &template.spec);
+        let container = pod.and_then(|pod| pod.containers.iter().flatten().next());
+        let condition = |kinds: [&str; 2]| kinds.into_iter().find_map(|kind| status.condition(kind, "True"));
+        let succeeded = status.succeeded > 0 || condition(["Complete", "SuccessCriteriaMet"]).is_some();
+        let failed = condition(["Failed", "FailureTarget"]).map(|c| JobEnd::Failed { reason: c.reason.clone() });
+        let volumes = pod.into_iter().flat_map(|pod| pod.volumes.iter().flatten());
+        Self {
+            mounted_secrets: volumes.filter_map(|volume| Some(volume.secret.as_ref()?.secret_name.clone())).collect(),
+            controller: metadata.label(keys::CONTROLLER).unwrap_or_default().into(),
+            hash: metadata.label(&keys::done(plan)).unwrap_or_default().into(),
+            plan: plan.into(),
+            node: metadata.target_node().or(pod.map(|pod| &*pod.node_name)).unwrap_or_default().into(),
+            kind: if container.is_some_and(|c| c.name == JobKind::Prepare.name()) {
+                JobKind::Prepare
+            } else {
+                JobKind::Upgrade
+            },
+            created: metadata.creation_timestamp.unwrap_or_default(),
+            deleting: metadata.deletion_timestamp.is_some(),
+            dormant: spec.suspend || spec.parallelism == Some(0),
+            has_ttl: spec.ttl_seconds_after_finished.is_some(),
+            end: if succeeded { Some(JobEnd::Succeeded) } else { failed },
+            namespace: metadata.namespace.into(),
+            name: metadata.name.into(),
+            uid: metadata.uid.into(),
+            revision: metadata.resource_version.into(),
+        }
+    }
+}
+
+impl Object for Job {
+    type Key = (Name, Name);
+
+    fn key(&self) -> Self::Key {
+        (self.namespace.clone(), self.name.clone())
+    }
+}

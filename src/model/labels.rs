@@ -1,0 +1,69 @@
+//! A small sorted string map, at a fraction of the memory of a `BTreeMap`.
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Labels(Vec<(Box<str>, Box<str>)>);
+
+impl Labels {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        let (_, value) = self.0.get(self.position(key).ok()?)?;
+        Some(value)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.position(key).is_ok()
+    }
+
+    /// Sets the key, or removes it for `None`.
+    pub fn set(&mut self, key: &str, value: Option<&str>) {
+        match (self.position(key), value) {
+            (Ok(at), Some(value)) => self.0[at].1 = value.into(),
+            (Ok(at), None) => drop(self.0.remove(at)),
+            (Err(at), Some(value)) => self.0.insert(at, (key.into(), value.into())),
+            (Err(_), None) => {}
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (&**key, &**value))
+    }
+
+    pub fn keeping(mut self, wanted: impl Fn(&str) -> bool) -> Self {
+        self.0.retain(|(key, _)| wanted(key));
+        self.0.shrink_to_fit();
+        self
+    }
+
+    fn position(&self, key: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(known, _)| (**known).cmp(key))
+    }
+}
+
+impl<K: Into<Box<str>>, V: Into<Box<str>>> FromIterator<(K, V)> for Labels {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        let mut pairs: Vec<(Box<str>, Box<str>)> = pairs.into_iter().map(|(k, v)| (k.into(), v.into())).collect();
+        pairs.sort();
+        pairs.dedup_by(|a, b| a.0 == b.0);
+        pairs.shrink_to_fit();
+        Self(pairs)
+    }
+}
+
+impl<'de> Deserialize<'de> for Labels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Pairs;
+        impl<'de> Visitor<'de> for Pairs {
+            type Value = Labels;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("a map of strings")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
+                std::iter::from_fn(|| map.next_entry::<Box<str>, Box<str>>().transpose()).collect()
+            }
+        }
+        deserializer.deserialize_map(Pairs)
+    }
+}

@@ -1,0 +1,59 @@
+//! Data only: Kubernetes objects, what a rollout stores, and what it reports.
+//!
+//! A full node or pod is some kilobytes. Objects are trimmed to what decisions need as they arrive, so
+//! that a large fleet fits in little memory. Waits, obstacles and failures get their words in `output/wording`.
+
+mod applying_list;
+mod budget;
+mod budget_index;
+mod cache;
+mod entry;
+mod event;
+mod failure;
+mod job;
+pub mod keys;
+mod labels;
+mod lease;
+pub mod names;
+mod node;
+mod obstacle;
+mod outcome;
+mod phase;
+mod plan_id;
+mod pod;
+mod reason;
+mod right;
+mod selector;
+mod state;
+mod wait;
+mod watch;
+mod wire;
+mod workloads;
+
+pub use applying_list::ApplyingList;
+pub use budget::{Budget, Quantity};
+pub use budget_index::{Budgets, Demand};
+pub use cache::{Cache, Change, Object, Update};
+pub use entry::{Deleted, Entry, StoredFailure};
+pub use event::{Event, Hold, JobDeletion, Notice, Sink, Skip};
+pub use failure::{Failure, FailureReport, Flaw, Hook, HookEnd, NodeChange, Remains, Undrainable};
+pub use job::{Job, JobEnd, JobKind};
+pub use labels::Labels;
+pub use lease::Lease;
+pub use node::{Node, NodePatch, NodeRevision, Roles, Taint};
+pub use obstacle::{Claim, Obstacle, Occupant};
+pub use outcome::{Advice, Halt, Leftover, NodeResult, Outcome, Remark, Stop, Tally};
+pub use phase::Phase;
+pub use plan_id::PlanId;
+pub use pod::{Owner, Pod, PodPhase, PullFault};
+pub use reason::Reason;
+pub use right::Right;
+pub use selector::Selector;
+pub use state::{Rerun, State, StateFault, StoredState};
+pub use wait::{EvictionRefusal, Refuser, Wait};
+pub use watch::{Feed, NodeLease, Observation};
+pub use wire::Wire;
+pub use workloads::{DaemonSets, PodsByNode, Seen, Workloads};
+
+/// An object's name or UID: cheap to clone, since names are the keys of most maps.
+pub type Name = std::rc::Rc<str>;

@@ -1,0 +1,123 @@
+//! Why a node may not start, or not go on to its upgrade. Each variant's name is its `code` in JSON.
+
+use super::{Name, PlanId};
+use jiff::Zoned;
+
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Obstacle {
+    ServersInFlight,
+    ServerDeleted {
+        server: Name,
+    },
+    ServerBehind {
+        server: Name,
+        version: String,
+    },
+    Downgrade {
+        node: Name,
+        from: String,
+        to: String,
+    },
+    SkipsMinor {
+        node: Name,
+        from: String,
+        to: String,
+    },
+    Quorum {
+        node: Name,
+        left_up: usize,
+        total: usize,
+        out: Vec<Name>,
+    },
+    Budget {
+        budget: Name,
+    },
+    OutOfTurnPod {
+        node: Name,
+    },
+    /// Another plan or controller is working on the node.
+    Claimed {
+        node: Name,
+        claim: Claim,
+    },
+    NodeNotReady,
+    /// Failed nodes take all the slots.
+    CapHeld {
+        failed: Vec<Name>,
+    },
+    /// Nodes that are not on the applying list take the last slots.
+    CapOccupied {
+        occupants: Vec<(Name, Occupant)>,
+    },
+    WindowClosed {
+        opens: Option<Box<Zoned>>,
+    },
+    DownSinceUpgrade {
+        node: Name,
+    },
+    PodStopping {
+        node: Name,
+    },
+    /// The plan runs after this one.
+    AfterPlan {
+        plan: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Claim {
+    /// `is_locked`: the plan shares our namespace, so it cannot move while we hold the lock.
+    List {
+        plan: PlanId,
+        is_locked: bool,
+    },
+    Cordon {
+        plan: PlanId,
+        is_locked: bool,
+    },
+    Job {
+        namespace: Name,
+        name: Name,
+        controller: Name,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Occupant {
+    WentDown,
+    OutOfTurnPod,
+}
+
+impl Obstacle {
+    /// Whether it may clear by itself within `--node-timeout`, and so is waited for.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Claimed { claim: Claim::List { is_locked, .. } | Claim::Cordon { is_locked, .. }, .. } => !is_locked,
+            Self::ServersInFlight
+            | Self::Quorum { .. }
+            | Self::Budget { .. }
+            | Self::OutOfTurnPod { .. }
+            | Self::Claimed { .. }
+            | Self::NodeNotReady
+            | Self::CapOccupied { .. }
+            | Self::DownSinceUpgrade { .. }
+            | Self::PodStopping { .. } => true,
+            Self::ServerDeleted { .. }
+            | Self::ServerBehind { .. }
+            | Self::Downgrade { .. }
+            | Self::SkipsMinor { .. }
+            | Self::CapHeld { .. }
+            | Self::WindowClosed { .. }
+            | Self::AfterPlan { .. } => false,
+        }
+    }
+
+    /// The first of the two, unless only the second may pass: one node that may yet start is reason enough to wait.
+    pub fn more_hopeful(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        match (first, second) {
+            (Some(first), Some(second)) if second.may_pass() && !first.may_pass() => Some(second),
+            (first, second) => first.or(second),
+        }
+    }
+}

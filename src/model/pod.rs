@@ -1,0 +1,175 @@
+//! A pod: a workload to drain, or one of our own.
+
+use super::{Labels, Name, Object, Wire, keys};
+use jiff::Timestamp;
+
+#[derive(Clone, Debug, Default)]
+pub struct Pod {
+    pub namespace: Name,
+    pub name: Name,
+    pub uid: Name,
+    pub revision: Name,
+    /// Where it runs or, for one of ours that is not yet scheduled, where it is meant to.
+    pub node: Name,
+    pub labels: Labels,
+    pub owner: Option<Owner>,
+    pub created: Timestamp,
+    pub deleted: Option<Timestamp>,
+    pub phase: PodPhase,
+    pub ready: bool,
+    pub mirror: bool,
+    pub has_empty_dir: bool,
+    pub image_pulled: bool,
+    /// The kubelet turned it away, so nothing of it ran.
+    pub rejected: bool,
+    pub exit_code: Option<i32>,
+    /// Why it does not run, or why it ended: a reason and a message.
+    pub trouble: Option<Box<(String, String)>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PodPhase {
+    #[default]
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+}
+
+/// The owner that is marked as controller.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Owner {
+    DaemonSet(Name),
+    Job(Name),
+    BuiltIn,
+    CustomResource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PullFault {
+    /// Waiting will not help.
+    Missing,
+    Denied,
+    /// The registry may come back.
+    Unreachable,
+}
+
+impl Pod {
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, PodPhase::Succeeded | PodPhase::Failed)
+    }
+
+    pub fn is_probe(&self) -> bool {
+        self.labels.has(keys::PROBE)
+    }
+
+    /// The name of the plan, for a pod of nodeturn's.
+    pub fn plan(&self) -> Option<&str> {
+        let is_ours = self.labels.get(keys::CONTROLLER) == Some(keys::US);
+        self.labels.get(keys::PLAN).or(self.labels.get(keys::PROBE)).filter(|_| is_ours)
+    }
+
+    pub fn path(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+
+    /// The label outlives the owner reference when a Job is deleted without its pods.
+    pub fn job(&self) -> Option<&str> {
+        match &self.owner {
+            Some(Owner::Job(name)) => Some(name),
+            _ => self.labels.get("job-name"),
+        }
+    }
+
+    pub fn trouble_text(&self) -> Option<String> {
+        let (reason, message) = self.trouble.as_deref()?;
+        Some(if message.is_empty() { reason.clone() } else { format!("{reason}: {message}") })
+    }
+
+    /// A missing tag and a dead registry share a reason; only the message tells them apart.
+    pub fn pull_fault(&self) -> Option<PullFault> {
+        let (reason, message) = self.trouble.as_deref()?;
+        let message = message.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+        match reason.as_str() {
+            "InvalidImageName" | "ErrImageNeverPull" => Some(PullFault::Missing),
+            "ErrImagePull" | "ImagePullBackOff" => {
+                Some(if says(&["not found", "notfound", "manifest unknown", "name unknown"]) {
+                    PullFault::Missing
+                } else if says(&["access denied", "unauthorized", "403 forbidden"]) {
+                    PullFault::Denied
+                } else {
+                    PullFault::Unreachable
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl From<Wire> for Pod {
+    fn from(Wire { metadata, spec, status, .. }: Wire) -> Self {
+        let container = status.container_statuses.iter().flatten().next();
+        let ended = container.and_then(|c| c.state.terminated.as_ref());
+        let detail = ended.or(container.and_then(|c| c.state.waiting.as_ref()));
+        let trouble = [
+            Some((&status.reason, &status.message)),
+            detail.map(|detail| (&detail.reason, &detail.message)),
+            status.condition("PodScheduled", "False").map(|c| (&c.reason, &c.message)),
+        ];
+        let ordinary = ["", "Completed", "ContainerCreating", "PodInitializing"];
+        let trouble = trouble.into_iter().flatten().find(|(reason, _)| !ordinary.contains(&reason.as_str()));
+        let owner = metadata.owner_references.iter().flatten().find(|o| o.controller == Some(true));
+        let node = match spec.node_name.as_str() {
+            "" => metadata.target_node().unwrap_or_default(),
+            bound => bound,
+        };
+        Self {
+            node: node.into(),
+            owner: owner.map(|owner| match (owner.api_version.as_str(), owner.kind.as_str()) {
+                ("apps/v1", "DaemonSet") => Owner::DaemonSet(owner.name.as_str().into()),
+                ("batch/v1", "Job") => Owner::Job(owner.name.as_str().into()),
+                _ if owner.is_custom_resource() => Owner::CustomResource,
+                _ => Owner::BuiltIn,
+            }),
+            phase: match status.phase.as_str() {
+                "Succeeded" => PodPhase::Succeeded,
+                "Failed" => PodPhase::Failed,
+                "Running" | "Unknown" => PodPhase::Running,
+                _ => PodPhase::Pending,
+            },
+            ready: status.condition("Ready", "True").is_some(),
+            mirror: metadata.annotation("kubernetes.io/config.mirror").is_some(),
+            has_empty_dir: spec.volumes.iter().flatten().any(|volume| volume.empty_dir.is_some()),
+            image_pulled: container.is_some_and(|c| !c.image_id.is_empty()),
+            rejected: status.phase == "Failed"
+                && !status.reason.is_empty()
+                && (container.is_none() || status.message.starts_with("Pod was rejected")),
+            exit_code: ended.map(|ended| ended.exit_code),
+            trouble: trouble.map(|(reason, message)| Box::new((reason.clone(), message.clone()))),
+            created: metadata.creation_timestamp.unwrap_or_default(),
+            deleted: metadata.deletion_timestamp,
+            namespace: metadata.namespace.into(),
+            name: metadata.name.into(),
+            uid: metadata.uid.into(),
+            revision: metadata.resource_version.into(),
+            labels: trimmed(metadata.labels.unwrap_or_default()),
+        }
+    }
+}
+
+/// Our pods are never drained, so no budget or selector reads their other labels.
+fn trimmed(labels: Labels) -> Labels {
+    if labels.get(keys::CONTROLLER) != Some(keys::US) {
+        return labels;
+    }
+    labels.keeping(|key| [keys::CONTROLLER, keys::PLAN, keys::PROBE, "job-name"].contains(&key))
+}
+
+impl Object for Pod {
+    type Key = (Name, Name);
+
+    fn key(&self) -> Self::Key {
+        (self.namespace.clone(), self.name.clone())
+    }
+}

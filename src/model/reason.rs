@@ -1,0 +1,26 @@
+//! Why a plan takes a node, or does not.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Reason {
+    Pending,
+    Resumed,
+    Retry,
+    NotReady,
+    AlreadyAtVersion,
+    Done,
+    Disabled,
+    Excluded,
+    NotSelected,
+}
+
+impl Reason {
+    pub fn needs_job(self) -> bool {
+        matches!(self, Self::Pending | Self::Resumed | Self::Retry)
+    }
+
+    pub fn needs_label(self) -> bool {
+        self.needs_job() || matches!(self, Self::NotReady | Self::AlreadyAtVersion)
+    }
+}

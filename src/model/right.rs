@@ -1,0 +1,32 @@
+//! One verb on one resource, as RBAC grants it.
+
+/// An empty namespace means the whole cluster, an empty name every object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Right {
+    pub namespace: String,
+    pub group: &'static str,
+    pub resource: &'static str,
+    pub name: String,
+    pub verb: &'static str,
+    /// A run can do without it, at the cost of a check or a courtesy.
+    pub optional: bool,
+}
+
+impl Right {
+    pub const EVERYTHING: Self =
+        Self { namespace: String::new(), group: "*", resource: "*", name: String::new(), verb: "*", optional: false };
+
+    pub fn writes(&self) -> bool {
+        !["get", "list", "watch"].contains(&self.verb)
+    }
+}
+
+impl std::fmt::Display for Right {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} {}", self.verb, self.resource)?;
+        if !self.name.is_empty() {
+            write!(f, " {}", self.name)?;
+        }
+        if self.namespace.is_empty() { Ok(()) } else { write!(f, " in {}", self.namespace) }
+    }
+}

@@ -1,0 +1,86 @@
+//! What a node or a run waits for. Each variant's name is its `code` in JSON.
+
+use super::{Flaw, Name, Obstacle, Remains};
+use std::time::Duration;
+
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Wait {
+    /// With a `limit` if the run stops once that has passed.
+    Obstacle {
+        obstacle: Obstacle,
+        limit: Option<Duration>,
+    },
+    RegistryUnreachable {
+        image: String,
+        detail: String,
+    },
+    PodCannotStart {
+        detail: String,
+    },
+    ProbeRefused {
+        error: String,
+    },
+    ProbeDidNotRun {
+        detail: String,
+    },
+    EvictionsRefused(Vec<EvictionRefusal>),
+    PodsStopping(Vec<String>),
+    JobRefused {
+        error: String,
+    },
+    /// A Job or pod of the plan that is not from this attempt.
+    OtherWork {
+        name: Name,
+    },
+    JobHasNoPod {
+        namespace: String,
+        job: Name,
+    },
+    PodRetried {
+        exit_code: Option<i32>,
+    },
+    NodeNotReady,
+    NodeAbsent,
+    Proof(Flaw),
+    Removal(Remains),
+    /// With `expires_after` if its holder has not been seen to renew.
+    Lock {
+        holder: String,
+        expires_after: Option<Duration>,
+    },
+    /// A run whose lock was taken by force may write for so long.
+    ForcedLock(Duration),
+    SecretMounted {
+        secret: String,
+        job: Name,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EvictionRefusal {
+    pub pod: String,
+    pub by: Refuser,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Refuser {
+    Budget(Name),
+    /// With what the server said.
+    Other(String),
+}
+
+impl Wait {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Obstacle { obstacle, .. } => obstacle.into(),
+            other => other.into(),
+        }
+    }
+}
+
+impl From<Obstacle> for Wait {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Obstacle { obstacle, limit: None }
+    }
+}

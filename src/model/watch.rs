@@ -1,0 +1,65 @@
+//! What can be watched, and what a watch delivers.
+
+use super::{Budget, Change, Job, Name, Node, Object, Pod, StoredState, Wire};
+use jiff::Timestamp;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Feed {
+    Nodes,
+    NodeLeases,
+    Budgets,
+    /// Upgrade Jobs of any plan and controller: in all namespaces or, if that is forbidden, in this one.
+    Jobs(Name),
+    /// The states of all plans, as far as for Jobs.
+    States(Name),
+    /// nodeturn's pods in this namespace.
+    OurPods(Name),
+    /// All pods on this node.
+    PodsOn(Name),
+}
+
+/// A change, with the namespace or node that its feed names.
+#[derive(Clone, Debug)]
+pub enum Observation {
+    Node(Change<Node>),
+    NodeLease(Change<NodeLease>),
+    Budget(Change<Budget>),
+    Job(Name, Change<Job>),
+    State(Name, Change<StoredState>),
+    OurPod(Name, Change<Pod>),
+    PodOn(Name, Change<Pod>),
+}
+
+impl Observation {
+    pub fn feed(&self) -> Feed {
+        match self {
+            Self::Node(_) => Feed::Nodes,
+            Self::NodeLease(_) => Feed::NodeLeases,
+            Self::Budget(_) => Feed::Budgets,
+            Self::Job(namespace, _) => Feed::Jobs(namespace.clone()),
+            Self::State(namespace, _) => Feed::States(namespace.clone()),
+            Self::OurPod(namespace, _) => Feed::OurPods(namespace.clone()),
+            Self::PodOn(node, _) => Feed::PodsOn(node.clone()),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct NodeLease {
+    pub node: Name,
+    pub renewed: Option<Timestamp>,
+}
+
+impl From<Wire> for NodeLease {
+    fn from(wire: Wire) -> Self {
+        Self { node: wire.metadata.name.into(), renewed: wire.spec.renew_time }
+    }
+}
+
+impl Object for NodeLease {
+    type Key = Name;
+
+    fn key(&self) -> Name {
+        self.node.clone()
+    }
+}

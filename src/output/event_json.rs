@@ -1,0 +1,59 @@
+//! The events of `apply -o json`. Fields may be added, but none is ever renamed or removed.
+
+use crate::model::{Event, FailureReport, Wait};
+use serde_json::{Value, json};
+use std::fmt::Display;
+use std::time::Duration;
+
+/// Where people are shown plainer words than scripts have come to match: theirs, and the scripts'.
+const RELEASED_WORDS: [(&str, &str); 4] = [
+    ("failed nodes use up the concurrency", "every slot is held by a failed node"),
+    ("the concurrency is used up", "no slot is free"),
+    ("is still held by plan", "is on the applying list of plan"),
+    ("went down after it was back in service", "went down during the soak"),
+];
+
+pub fn text(words: impl Display) -> String {
+    RELEASED_WORDS.iter().fold(words.to_string(), |text, (plain, released)| text.replace(plain, released))
+}
+
+pub fn seconds(time: Duration) -> f64 {
+    time.as_millis() as f64 / 1000.0
+}
+
+fn code<T>(variant: T) -> &'static str
+where
+    &'static str: From<T>,
+{
+    variant.into()
+}
+
+pub fn event(event: &Event) -> Value {
+    let mut fields = match event {
+        Event::PlanStarted { version, hash, concurrency, nodes } => {
+            json!({"version": version, "hash": hash, "concurrency": concurrency, "nodes": nodes})
+        }
+        Event::NodeStarted { node, reason, attempt } => json!({"node": node, "reason": reason, "attempt": attempt}),
+        Event::NodePhase { node, phase } => json!({"node": node, "phase": phase}),
+        Event::NodeWaiting { node, wait } => {
+            json!({"node": node, "reason": wait.as_ref().map(text), "code": wait.as_ref().map(Wait::code)})
+        }
+        Event::NodeDone { node, took } => json!({"node": node, "seconds": seconds(*took)}),
+        Event::NodeFailed { node, phase, report, held, took } => {
+            let FailureReport { failure, exit_code, job, log } = &**report;
+            json!({"node": node, "phase": phase, "message": text(failure), "code": code(failure), "exit_code": exit_code,
+                "job": job, "log": log, "held": held, "seconds": seconds(*took)})
+        }
+        Event::NodeSkipped { node, reason } => json!({"node": node, "reason": code(reason)}),
+        Event::NodeHandedBack { node } => json!({"node": node}),
+        Event::NodeHeld { node, why } => json!({"node": node, "reason": text(why), "code": code(&**why)}),
+        Event::JobDeleted { node, job, reason } => json!({"node": node, "job": job, "reason": code(reason)}),
+        Event::PodDeleted { node, pod } => json!({"node": node, "pod": pod, "reason": "unregistered"}),
+        Event::Log { node, line } => json!({"node": node, "line": line}),
+        Event::Waiting { wait } => json!({"reason": wait.as_ref().map(text), "code": wait.as_ref().map(Wait::code)}),
+        Event::Outage { reason } => json!({"reason": reason}),
+        Event::Notice(notice) => json!({"message": notice.to_string()}),
+    };
+    fields.as_object_mut().into_iter().for_each(|fields| drop(fields.insert("event".into(), code(event).into())));
+    fields
+}

@@ -1,0 +1,79 @@
+//! `preview -o json`. Fields may be added, but none is ever renamed or removed.
+
+use super::preview::{ClusterName, View};
+use crate::engine::NodeForecast;
+use crate::model::Reason;
+use crate::preflight::{Finding, PlanPreview, PodActions};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Document<'a> {
+    format: u32,
+    simulated: bool,
+    cluster: &'a ClusterName,
+    plans: Vec<PlanJson<'a>>,
+    creates: Vec<String>,
+    findings: &'a [Finding],
+}
+
+#[derive(Serialize)]
+struct PlanJson<'a> {
+    name: &'a str,
+    namespace: &'a str,
+    version: &'a str,
+    hash: &'a str,
+    image: &'a str,
+    concurrency: usize,
+    nodes: Vec<NodeJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct NodeJson<'a> {
+    name: &'a str,
+    action: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wave: Option<usize>,
+    reason: Reason,
+    kubelet_version: &'a str,
+    /// The selector's first clause that the node fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pods: Option<&'a PodActions>,
+}
+
+pub fn document<'a>(view: &View<'a>) -> Document<'a> {
+    Document {
+        format: 1,
+        simulated: view.cluster.simulated,
+        cluster: view.cluster,
+        plans: view.preview.plans.iter().map(plan).collect(),
+        creates: view.preview.creations.iter().map(ToString::to_string).collect(),
+        findings: &view.preview.findings,
+    }
+}
+
+fn plan<'a>(plan: &'a PlanPreview) -> PlanJson<'a> {
+    let node = |NodeForecast { node, reason, wave }: &'a NodeForecast| {
+        let mut clauses = plan.target.plan.selector.clauses.iter().filter(|_| *reason == Reason::NotSelected);
+        NodeJson {
+            name: &node.name,
+            action: if wave.is_some() { "upgrade" } else { "skip" },
+            wave: *wave,
+            reason: *reason,
+            kubelet_version: &node.kubelet_version,
+            clause: clauses.find(|clause| !clause.matches(&node.labels)).map(ToString::to_string),
+            pods: plan.pods.get(&node.name),
+        }
+    };
+    let rules = &plan.rules;
+    PlanJson {
+        name: &rules.id.name,
+        namespace: &rules.id.namespace,
+        version: &rules.version,
+        hash: &rules.hash,
+        image: &rules.image,
+        concurrency: plan.forecast.cap,
+        nodes: plan.forecast.nodes.iter().map(node).collect(),
+    }
+}

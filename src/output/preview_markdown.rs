@@ -1,0 +1,57 @@
+//! `preview -o markdown`, for a comment on a pull request.
+
+use super::markdown::{plain, table};
+use super::preview::View;
+use super::preview_facts::facts;
+
+pub fn document(view: &View) -> String {
+    let mut blocks = vec![
+        "## nodeturn preview".to_owned(),
+        format!("**{}**", plain(&view.verdict())),
+        format!("Cluster: {}", plain(&view.cluster.text)),
+    ];
+    let (findings, more) = view.findings();
+    if !findings.is_empty() {
+        let rows = findings.into_iter().map(|finding| {
+            let severity = if finding.checked { finding.severity.name() } else { "not checked" };
+            [
+                severity.into(),
+                finding.check.name(),
+                finding.plan.clone().unwrap_or_default(),
+                finding.message.clone(),
+                finding.remedy.clone(),
+            ]
+        });
+        blocks.push(table(["Severity", "Check", "Plan", "Finding", "Remedy"], rows));
+        blocks.extend(more.map(|more| plain(&more)));
+    }
+    for plan in &view.preview.plans {
+        blocks.push(format!("### Plan {}: {}", plain(&plan.rules.id.name), plain(&view.headline(plan))));
+        let facts = facts(view, plan).into_iter().map(|(name, value)| format!("- {name}: {}", plain(&value)));
+        let skipped = view
+            .left_out(plan)
+            .into_iter()
+            .map(|(why, nodes)| format!("- Skipped, {}: {}", plain(&why), plain(&nodes)));
+        blocks.push(facts.chain(skipped).collect::<Vec<_>>().join("\n"));
+        let (rows, more) = view.rows(plan);
+        if !rows.is_empty() {
+            blocks.push(table(
+                ["Wave", "Node", "Notes"],
+                rows.into_iter().map(|row| [row.wave.to_string(), row.node, row.detail]),
+            ));
+        }
+        blocks.extend(more.map(|more| plain(&more)));
+    }
+    if !view.preview.creations.is_empty() {
+        blocks.push("### Before the first node".into());
+        blocks.push(
+            view.preview
+                .creations
+                .iter()
+                .map(|creation| format!("- {}", plain(&creation.to_string())))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
+    }
+    blocks.join("\n\n")
+}

@@ -1,0 +1,62 @@
+//! The preview as text.
+
+use super::preview::View;
+use super::preview_facts::facts;
+use super::terminal::{bold, cyan, dim, green, red, severity, wrapped, yellow};
+use crate::model::Tally;
+use crate::preflight::{Finding, PlanPreview};
+use crate::text::harmless;
+
+pub fn document(view: &View) -> String {
+    let preview = view.preview;
+    let mut blocks = vec![wrapped(&format!("{} {}", bold("Cluster:"), harmless(&view.cluster.text)), 2)];
+    blocks.extend(preview.plans.iter().map(|it| plan(view, it)));
+    if !preview.creations.is_empty() {
+        let creations = preview.creations.iter().map(|creation| format!("\n  {}", harmless(&creation.to_string())));
+        blocks.push(bold("Before the first node:") + &creations.collect::<String>());
+    }
+    let (findings, more) = view.findings();
+    if !findings.is_empty() {
+        blocks.push(findings.into_iter().map(finding).chain(more).collect::<Vec<_>>().join("\n"));
+    }
+    let paint = match Tally::of_turns(&preview.outlook).is_complete() {
+        _ if preview.is_refused() => red,
+        true => green,
+        false => yellow,
+    };
+    blocks.push(wrapped(&paint(&view.verdict()), 0));
+    blocks.join("\n\n")
+}
+
+fn field(name: &str, value: &str) -> String {
+    wrapped(&format!("  {} {}", dim(&format!("{name:<8}")), harmless(value)), 11)
+}
+
+fn plan(view: &View, plan: &PlanPreview) -> String {
+    let title = bold(&format!("Plan {}:", plan.rules.id.name));
+    let mut lines = vec![wrapped(&format!("{title} {}", harmless(&view.headline(plan))), 2)];
+    for (name, value) in facts(view, plan) {
+        lines.extend(value.lines().enumerate().map(|(index, line)| field(if index == 0 { name } else { "" }, line)));
+    }
+    let (rows, more) = view.rows(plan);
+    let width = rows.iter().map(|row| row.node.len()).max().unwrap_or(0).min(40);
+    let mut wave = 0;
+    for row in rows {
+        let name =
+            if std::mem::replace(&mut wave, row.wave) == row.wave { String::new() } else { format!("Wave {wave}") };
+        lines.push(field(&name, format!("{:<width$}  {}", row.node, row.detail).trim_end()));
+    }
+    lines.extend(more.map(|more| field("", &more)));
+    lines.extend(view.left_out(plan).iter().map(|(why, nodes)| field("Skipped", &format!("{why}: {nodes}"))));
+    lines.join("\n")
+}
+
+fn finding(finding: &Finding) -> String {
+    let tag = severity(finding.severity, &format!("{}[{}]", finding.severity.name(), finding.check.name()));
+    let plan = finding.plan.as_ref().filter(|_| finding.checked).map(|plan| format!(" {plan}:")).unwrap_or_default();
+    let message = wrapped(&format!("{tag}{} {}", bold(&plan), harmless(&finding.message)), 4);
+    match finding.checked {
+        true => format!("{message}\n{}", wrapped(&format!("  {} {}", cyan("→"), harmless(&finding.remedy)), 4)),
+        false => message,
+    }
+}

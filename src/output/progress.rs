@@ -1,0 +1,148 @@
+//! What is going on just now, as the events have told it.
+
+use crate::model::{Event, Name, Phase, Wait};
+use std::collections::BTreeMap;
+use std::time::Duration;
+use tokio::time::Instant;
+
+pub struct Flight {
+    pub started: Instant,
+    pub phase: Phase,
+    pub waiting: Option<(Instant, Wait)>,
+}
+
+#[derive(Default)]
+struct PlanProgress {
+    /// Turns that have yet to begin.
+    queued: usize,
+    cap: usize,
+    /// How many turns have gone well, and how long they took together.
+    timed: (u32, Duration),
+}
+
+#[derive(Default)]
+pub struct Progress {
+    pub plan: String,
+    pub flights: BTreeMap<Name, Flight>,
+    /// Turns that are over, in the whole run.
+    pub ended: usize,
+    plans: BTreeMap<String, PlanProgress>,
+    pub waiting: Option<String>,
+    pub outage: Option<String>,
+}
+
+impl Progress {
+    pub fn expect(&mut self, plan: &str, nodes: usize, cap: usize) {
+        let plan = self.plans.entry(plan.to_owned()).or_default();
+        (plan.queued, plan.cap) = (nodes, cap);
+    }
+
+    pub fn total(&self) -> usize {
+        self.ended + self.flights.len() + self.plans.values().map(|plan| plan.queued).sum::<usize>()
+    }
+
+    /// What [`Self::total`] counts. Several plans may each take the same node.
+    pub fn unit(&self) -> &'static str {
+        if self.plans.len() > 1 { "upgrade" } else { "node" }
+    }
+
+    pub fn note(&mut self, plan: Option<&str>, event: &Event) {
+        let name = plan.unwrap_or_default();
+        let has_ended = event.ended_turn().and_then(|node| self.flights.remove(node)).is_some();
+        let is_called_off = has_ended && matches!(event, Event::NodeHandedBack { .. });
+        self.ended += usize::from(has_ended && !is_called_off);
+        match (event, self.plans.get_mut(name)) {
+            (Event::PlanStarted { concurrency, nodes, .. }, _) => {
+                name.clone_into(&mut self.plan);
+                self.expect(name, *nodes, *concurrency);
+            }
+            (Event::NodeStarted { node, .. }, plan) => {
+                plan.into_iter().for_each(|plan| plan.queued = plan.queued.saturating_sub(1));
+                self.flights
+                    .insert(node.clone(), Flight { started: Instant::now(), phase: Phase::Listed, waiting: None });
+            }
+            (Event::NodePhase { node, phase }, _) => {
+                self.flights.entry(node.clone()).and_modify(|flight| (flight.phase, flight.waiting) = (*phase, None));
+            }
+            (Event::NodeWaiting { node, wait }, _) => {
+                let flight = self.flights.entry(node.clone());
+                flight.and_modify(|flight| flight.waiting = wait.clone().map(|wait| (Instant::now(), wait)));
+            }
+            (Event::NodeDone { took, .. }, Some(plan)) => plan.timed = (plan.timed.0 + 1, plan.timed.1 + *took),
+            (Event::NodeHandedBack { .. }, Some(plan)) => plan.queued += usize::from(is_called_off),
+            (Event::Waiting { wait }, _) => self.waiting = wait.as_ref().map(ToString::to_string),
+            (Event::Outage { reason }, _) => self.outage.clone_from(reason),
+            _ => {}
+        }
+    }
+
+    /// Each plan by its own cap. One that has no turn behind it yet is taken to go as those before it did.
+    pub fn time_left(&self) -> Option<Duration> {
+        let (turns, time) =
+            self.plans.values().fold((0, Duration::ZERO), |sum, plan| (sum.0 + plan.timed.0, sum.1 + plan.timed.1));
+        let overall = time.checked_div(turns)?;
+        let mean = |plan: &PlanProgress| plan.timed.1.checked_div(plan.timed.0).unwrap_or(overall);
+        // The turns so far say nothing of when a blocked drain or an outage will end.
+        let current = self.plans.get(&self.plan).map_or(overall, mean);
+        let is_stuck = |flight: &Flight| flight.waiting.is_some() && flight.started.elapsed() > current * 2;
+        if self.outage.is_some() || self.flights.values().any(is_stuck) {
+            return None;
+        }
+        let of_plan = |(name, plan): (&String, &PlanProgress)| {
+            let flights = self.flights.values().filter(|_| *name == self.plan);
+            let running = flights.map(|flight| current.saturating_sub(flight.started.elapsed()));
+            let waves = u32::try_from(plan.queued.div_ceil(plan.cap.max(1))).ok()?;
+            let work = running.clone().sum::<Duration>() + mean(plan) * u32::try_from(plan.queued).ok()?;
+            Some(
+                work.checked_div(plan.cap.try_into().ok()?)?
+                    .max(mean(plan) * waves)
+                    .max(running.max().unwrap_or_default()),
+            )
+        };
+        Some(self.plans.iter().filter_map(of_plan).sum())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Reason;
+
+    fn start(progress: &mut Progress, plan: &str, node: &str) {
+        progress.note(Some(plan), &Event::NodeStarted { node: node.into(), reason: Reason::Pending, attempt: 1 });
+    }
+
+    /// Plan `os` has started, and its first node is done.
+    fn after_one_turn(nodes: usize, took: Duration) -> Progress {
+        let mut progress = Progress::default();
+        progress
+            .note(Some("os"), &Event::PlanStarted { version: "v2".into(), hash: "a".into(), concurrency: 1, nodes });
+        start(&mut progress, "os", "worker-1");
+        progress.note(Some("os"), &Event::NodeDone { node: "worker-1".into(), took });
+        progress
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn each_plan_is_timed_by_its_own_cap() {
+        let mut progress = after_one_turn(3, Duration::from_secs(10));
+        progress.expect("two-at-a-time", 5, 2);
+        progress.expect("ten-at-a-time", 30, 10);
+        progress.expect("paused", 7, 0);
+        assert_eq!(progress.time_left(), Some(Duration::from_secs(20 + 30 + 30)));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn no_time_left_is_promised_while_a_node_is_stuck() {
+        let mean = Duration::from_secs(10);
+        let mut progress = after_one_turn(4, mean);
+        start(&mut progress, "os", "worker-2");
+        progress.note(None, &Event::NodeWaiting { node: "worker-2".into(), wait: Some(Wait::NodeNotReady) });
+        assert_eq!(progress.time_left(), Some(mean * 3));
+
+        tokio::time::advance(mean * 3).await;
+        assert_eq!(progress.time_left(), None);
+
+        progress.note(None, &Event::NodePhase { node: "worker-2".into(), phase: Phase::Upgrade });
+        assert_eq!(progress.time_left(), Some(mean * 2));
+    }
+}

@@ -1,0 +1,109 @@
+//! What became of each node, for the closing report and the files.
+
+use crate::engine::NodeForecast;
+use crate::model::{Event, FailureReport, Name, Phase, Reason};
+use crate::preflight::Preview;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+#[derive(Clone)]
+pub enum NodeRecord {
+    NotStarted,
+    /// The run left while it was in flight.
+    Unfinished,
+    Skipped(&'static str),
+    Done(Duration),
+    Failed(Box<Failed>),
+}
+
+#[derive(Clone)]
+pub struct Failed {
+    pub phase: Phase,
+    pub report: FailureReport,
+    pub held: bool,
+    pub took: Duration,
+}
+
+pub struct PlanRecord {
+    pub name: String,
+    pub namespace: String,
+    pub version: String,
+    pub cordons: bool,
+    /// In the preview's order.
+    pub nodes: Vec<(Name, NodeRecord)>,
+    places: BTreeMap<Name, usize>,
+}
+
+#[derive(Default)]
+pub struct Record {
+    pub plans: Vec<PlanRecord>,
+}
+
+impl Record {
+    pub fn before(preview: &Preview) -> Self {
+        let plans = preview.plans.iter().map(|plan| {
+            let rules = &plan.rules;
+            let (name, namespace) = (rules.id.name.clone(), rules.id.namespace.clone());
+            let mut record = PlanRecord {
+                name,
+                namespace,
+                version: rules.version.clone(),
+                cordons: rules.cordon,
+                nodes: Vec::new(),
+                places: BTreeMap::new(),
+            };
+            for NodeForecast { node, reason, .. } in
+                plan.forecast.nodes.iter().filter(|it| it.reason != Reason::NotSelected)
+            {
+                record.set(
+                    &node.name,
+                    if reason.needs_job() { NodeRecord::NotStarted } else { NodeRecord::Skipped(reason.into()) },
+                );
+            }
+            record
+        });
+        Self { plans: plans.collect() }
+    }
+
+    pub fn note(&mut self, plan: Option<&str>, event: &Event) {
+        let Some(plan) = self.plans.iter_mut().find(|record| Some(record.name.as_str()) == plan) else { return };
+        match event {
+            Event::NodeStarted { node, .. } => plan.set(node, NodeRecord::Unfinished),
+            Event::NodeHandedBack { node } => plan.set(node, NodeRecord::NotStarted),
+            Event::NodeSkipped { node, reason } => plan.set(node, NodeRecord::Skipped((*reason).into())),
+            Event::NodeDone { node, took } => plan.set(node, NodeRecord::Done(*took)),
+            Event::NodeFailed { node, phase, report, held, took } => {
+                let failed = Failed { phase: *phase, report: FailureReport::clone(report), held: *held, took: *took };
+                plan.set(node, NodeRecord::Failed(Box::new(failed)));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = (&PlanRecord, &Name, &Failed)> {
+        let all = self.plans.iter().flat_map(|plan| plan.nodes.iter().map(move |(node, result)| (plan, node, result)));
+        all.filter_map(
+            |(plan, node, result)| {
+                if let NodeRecord::Failed(failed) = result { Some((plan, node, &**failed)) } else { None }
+            },
+        )
+    }
+}
+
+impl PlanRecord {
+    fn set(&mut self, node: &Name, result: NodeRecord) {
+        let place = *self.places.entry(node.clone()).or_insert(self.nodes.len());
+        match self.nodes.get_mut(place) {
+            Some((_, NodeRecord::Failed(_))) => {}
+            Some((_, known)) => *known = result,
+            None => self.nodes.push((node.clone(), result)),
+        }
+    }
+}
+
+impl Failed {
+    pub fn headline(&self) -> String {
+        let code = self.report.exit_code.map(|code| format!(", exit code {code}")).unwrap_or_default();
+        format!("failed in {}{code}", self.phase)
+    }
+}

@@ -1,0 +1,66 @@
+//! The parts of an event.
+
+use crate::model::{Feed, Hold, JobDeletion, Notice, Phase};
+use crate::text::span;
+use std::fmt::{Display, Formatter, Result};
+
+/// For people. JSON and the state have the variant's own name.
+impl Display for Phase {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        f.pad(match self {
+            Self::Listed => "start",
+            Self::Soak => "check",
+            other => other.into(),
+        })
+    }
+}
+
+impl Display for JobDeletion {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        f.write_str(match self {
+            Self::HandedBack => "called off",
+            other => other.into(),
+        })
+    }
+}
+
+impl Display for Hold {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self {
+            Self::LeftOut { is_cordoned } => {
+                let cordon = if *is_cordoned { "; it is still cordoned" } else { "" };
+                write!(f, "it failed earlier, and --only or --skip leaves it out{cordon}")
+            }
+            Self::OwnNode => write!(f, "nodeturn itself runs on it; the next run goes on with the drain"),
+            Self::RetryInterrupted => write!(f, "its retry was interrupted"),
+            Self::AwaitsRetry => write!(f, "its last attempt has no Job to follow, so it needs a new one"),
+            Self::NeedsNewJob(failure) => write!(f, "it is not good yet, and so gets a new Job: {failure}"),
+            Self::Unsafe { limit, obstacle } => write!(f, "after {}, still {obstacle}", span(*limit)),
+            Self::Stuck(failure) => failure.fmt(f),
+        }
+    }
+}
+
+impl Display for Notice {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self {
+            Self::NodeNotPatched { node, error } => write!(f, "{node} could not be patched: {error}"),
+            Self::NotSwept { name, error } => write!(f, "{name} is out of turn, but stays: {error}"),
+            Self::Text(text) => f.write_str(text),
+        }
+    }
+}
+
+impl Display for Feed {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self {
+            Self::Nodes => write!(f, "nodes"),
+            Self::NodeLeases => write!(f, "node Leases"),
+            Self::Budgets => write!(f, "disruption budgets"),
+            Self::Jobs(_) => write!(f, "Jobs"),
+            Self::States(_) => write!(f, "the state of other plans"),
+            Self::OurPods(_) => write!(f, "the Jobs' pods"),
+            Self::PodsOn(node) => write!(f, "the pods on {node}"),
+        }
+    }
+}

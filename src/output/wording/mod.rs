@@ -1,0 +1,9 @@
+//! The words for what the engine reports. It deals in enums, and each gets its `Display` here.
+
+mod event;
+mod failure;
+mod obstacle;
+mod outcome;
+mod wait;
+
+pub use outcome::why_left;

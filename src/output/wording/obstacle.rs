@@ -1,0 +1,59 @@
+//! Why a node may not start.
+
+use crate::model::{Claim, Name, Obstacle, Occupant, PlanId};
+use crate::text::{moment, some_of};
+use std::fmt::{Display, Formatter, Result};
+
+const NO_OVERTAKING: &str = "workers must not overtake the control plane";
+
+impl Display for Obstacle {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self {
+            Self::ServersInFlight => write!(f, "workers do not start before the control plane is through"),
+            Self::ServerDeleted { server } => write!(f, "{server} was deleted, and {NO_OVERTAKING}"),
+            Self::ServerBehind { server, version } => write!(f, "{server} is at {version}, and {NO_OVERTAKING}"),
+            Self::Downgrade { node, from, to } => write!(f, "{node} is at {from}, so {to} would be a downgrade"),
+            Self::SkipsMinor { node, from, to } => write!(f, "{node} is at {from}, so {to} would skip a minor version"),
+            Self::Quorum { node, left_up, total, out } => {
+                let out = some_of(out, 3);
+                write!(f, "taking {node} would leave {left_up} of {total} control-plane nodes up (out: {out})")
+            }
+            Self::Budget { budget } => write!(f, "budget {budget} cannot spare the pods of one more node"),
+            Self::OutOfTurnPod { node } => write!(f, "{node} runs an out-of-turn pod"),
+            Self::Claimed { node, claim } => write!(f, "{node} is {claim}"),
+            Self::NodeNotReady => write!(f, "the node is NotReady"),
+            Self::CapHeld { failed } => write!(f, "failed nodes use up the concurrency: {}", some_of(failed, 3)),
+            Self::CapOccupied { occupants } => {
+                write!(f, "the concurrency is used up: {}", some_of(occupants.iter().map(occupant), 3))
+            }
+            Self::WindowClosed { opens: Some(at) } => write!(f, "the window is closed; it opens on {}", moment(at)),
+            Self::WindowClosed { opens: None } => {
+                write!(f, "the window is closed, and does not open in the next two weeks")
+            }
+            Self::DownSinceUpgrade { node } => write!(f, "{node} is NotReady since its upgrade"),
+            Self::PodStopping { node } => write!(f, "a pod of this plan is stopping on {node}"),
+            Self::AfterPlan { plan } => write!(f, "it runs after plan {plan}, which has not finished"),
+        }
+    }
+}
+
+fn occupant((node, why): &(Name, Occupant)) -> String {
+    match why {
+        Occupant::WentDown => format!("{node} went down"),
+        Occupant::OutOfTurnPod => format!("{node} runs an out-of-turn pod"),
+    }
+}
+
+impl Display for Claim {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let (how, plan) = match self {
+            Self::List { plan, .. } => ("still held by", plan),
+            Self::Cordon { plan, .. } => ("cordoned by", plan),
+            Self::Job { namespace, name, controller } => {
+                return write!(f, "running the upgrade Job {namespace}/{name} of {controller}");
+            }
+        };
+        let PlanId { namespace, name } = plan;
+        write!(f, "{how} plan {plan}; finish that with --plan {name}, or: nodeturn abort {name} -n {namespace}")
+    }
+}

@@ -1,0 +1,82 @@
+//! The closing look at a fresh list of the nodes, on which exit 0 rests.
+
+use super::Rules;
+use crate::model::{Leftover, Name, Node, NodeResult, Outcome, Phase, PlanId, Remark, State, StoredState};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub struct Audit<'a> {
+    pub rules: &'a Rules,
+    pub state: &'a State,
+    /// An earlier run began this rollout, so the nodes that were done already are its work too.
+    pub is_resumed: bool,
+    /// Of all plans.
+    pub states: &'a [StoredState],
+}
+
+impl Audit<'_> {
+    /// Counts each node as remaining that is not as the outcome has it, and adds remarks that say why.
+    pub fn correct(&self, outcome: &mut Outcome, nodes: &[Node]) {
+        let mut found: BTreeMap<Leftover, Vec<Name>> = BTreeMap::new();
+        for node in nodes {
+            let Some(leftover) = self.leftover(node, outcome.nodes.get(&node.name).copied()) else { continue };
+            if !self.rules.scope.excludes(&node.name) {
+                let result = outcome.nodes.entry(node.name.clone()).or_insert(NodeResult::Remaining);
+                *result = NodeResult::Remaining.max(*result);
+            }
+            found.entry(leftover).or_default().push(node.name.clone());
+        }
+        // An autoscaler removes nodes all the time, so these are only named.
+        let present: BTreeSet<&Name> = nodes.iter().map(|node| &node.name).collect();
+        for (node, _) in
+            outcome.nodes.iter().filter(|(node, result)| **result == NodeResult::Upgraded && !present.contains(node))
+        {
+            found.entry(Leftover::DeletedSince).or_default().push(node.clone());
+        }
+        let plan = &self.rules.id;
+        outcome.remarks.extend(found.into_iter().map(|(leftover, nodes)| Remark {
+            plan: plan.clone(),
+            leftover,
+            nodes,
+        }));
+    }
+
+    fn leftover(&self, node: &Node, result: Option<NodeResult>) -> Option<Leftover> {
+        let rules = self.rules;
+        let (is_listed, is_cordoned) = (self.state.applying.contains(&node.name), node.is_cordoned_by(&rules.id));
+        let is_done = rules.is_done(node, &rules.hash, None);
+        let was_upgraded = is_done && (self.is_resumed || result == Some(NodeResult::Upgraded));
+        let is_down = was_upgraded && !node.ready && !self.is_in_a_turn(node);
+        let counts_as_done =
+            matches!(result, Some(NodeResult::Upgraded | NodeResult::AlreadyDone)) && !rules.is_disabled(node);
+        match rules.scope.excludes(&node.name) {
+            true if is_listed || is_cordoned => Some(Leftover::LeftOut { is_failed: is_listed, is_cordoned }),
+            true => is_down.then_some(Leftover::LeftOutAndDown),
+            false if is_cordoned && !is_listed => Some(Leftover::StillCordoned),
+            false if counts_as_done && !is_done => Some(Leftover::LabelGone),
+            false => (counts_as_done && is_down).then_some(Leftover::Down),
+        }
+    }
+
+    /// Then it is that plan's to bring back.
+    fn is_in_a_turn(&self, node: &Node) -> bool {
+        self.states.iter().flat_map(|stored| &stored.state).any(|state| state.applying.contains(&node.name))
+    }
+}
+
+/// Nodes that plans outside this run have left failed or cordoned.
+pub fn left_by_others(ours: &[&PlanId], states: &[StoredState], nodes: &[Node]) -> Vec<Remark> {
+    let mut left: BTreeMap<PlanId, BTreeSet<Name>> = BTreeMap::new();
+    for stored in states {
+        let entries = stored.state.iter().flat_map(|state| state.applying.entries());
+        for entry in entries.filter(|entry| entry.phase == Phase::Failed) {
+            left.entry(stored.plan.clone()).or_default().insert(entry.node.clone());
+        }
+    }
+    for node in nodes {
+        if let Some(plan) = node.cordon_mark().and_then(PlanId::from_mark) {
+            left.entry(plan).or_default().insert(node.name.clone());
+        }
+    }
+    let others = left.into_iter().filter(|(plan, _)| !ours.contains(&plan));
+    others.map(|(plan, nodes)| Remark { plan, leftover: Leftover::OfOtherPlan, nodes: Vec::from_iter(nodes) }).collect()
+}

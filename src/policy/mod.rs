@@ -1,0 +1,16 @@
+//! The rules, each stated once for the preview, the run and `status`. All are pure functions of their arguments.
+
+pub mod audit;
+pub mod budgets;
+pub mod drain;
+mod limits;
+pub mod out_of_turn;
+pub mod patches;
+pub mod plan_order;
+pub mod proof;
+pub mod quorum;
+mod rules;
+pub mod skew;
+
+pub use limits::{Limits, Scope, Waivers};
+pub use rules::{HIGHEST_CAP, Rules, Standing};

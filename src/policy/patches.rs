@@ -1,0 +1,54 @@
+//! The changes that a turn makes to its node. Each is `None` if the node is so already.
+
+use super::Rules;
+use crate::model::{Node, NodePatch, PlanId, keys};
+
+/// Cordon, mark and autoscaler shield in one patch. Someone else's cordon is left as it is.
+pub fn cordon(node: &Node, rules: &Rules) -> Option<NodePatch> {
+    if node.unschedulable || !rules.cordon {
+        return None;
+    }
+    let mut patch = NodePatch { unschedulable: Some(true), ..node.patch() };
+    patch.annotations.insert(keys::CORDON_MARK.into(), Some(rules.id.to_string()));
+    let shield = node.annotations.get(keys::SCALE_DOWN_DISABLED);
+    if shield != Some("true") {
+        patch.annotations.insert(keys::SCALE_DOWN_DISABLED.into(), Some("true".into()));
+        patch.annotations.insert(keys::SHIELD_MARK.into(), Some(shield.unwrap_or_default().into()));
+    }
+    Some(patch)
+}
+
+/// Undoes our own cordon, and only that. A node that was unschedulable when it joined stays so.
+pub fn uncordon(node: &Node, plan: &PlanId, was_schedulable: bool) -> Option<NodePatch> {
+    if !node.is_cordoned_by(plan) {
+        return None;
+    }
+    let unschedulable = (!node.cordon_was_replaced).then_some(!was_schedulable);
+    let mut patch = NodePatch { unschedulable, ..node.patch() };
+    patch.annotations.insert(keys::CORDON_MARK.into(), None);
+    if let Some(before) = node.annotations.get(keys::SHIELD_MARK) {
+        patch.annotations.insert(keys::SHIELD_MARK.into(), None);
+        patch.annotations.insert(keys::SCALE_DOWN_DISABLED.into(), Some(before.to_owned()).filter(|b| !b.is_empty()));
+    }
+    Some(patch)
+}
+
+/// Leaves a good node as schedulable as it was, even if its upgrade script uncordoned it.
+pub fn restore(node: &Node, rules: &Rules, was_schedulable: bool) -> Option<NodePatch> {
+    let lost_its_cordon = rules.cordon && !was_schedulable && !node.unschedulable;
+    uncordon(node, &rules.id, was_schedulable)
+        .or_else(|| lost_its_cordon.then(|| NodePatch { unschedulable: Some(true), ..node.patch() }))
+}
+
+pub fn was_schedulable(node: &Node, rules: &Rules) -> bool {
+    !node.unschedulable || node.is_cordoned_by(&rules.id) && !node.cordon_was_replaced
+}
+
+pub fn done_patch(node: &Node, rules: &Rules, entry_rerun: Option<&str>) -> NodePatch {
+    let mut patch = node.patch();
+    patch.labels.extend(rules.done_labels.iter().map(|(key, value)| (key.clone(), Some(value.clone()))));
+    if let Some(id) = rules.rerun.as_deref().or(entry_rerun) {
+        patch.annotations.insert(keys::rerun(&rules.id.name), Some(id.into()));
+    }
+    patch
+}

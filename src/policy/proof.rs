@@ -1,0 +1,28 @@
+//! What a node must show after its Job: an exit code does not prove that it is well.
+
+use super::Rules;
+use crate::model::{Entry, Flaw, Node, Phase};
+
+/// What speaks against the node, as far as its Node object tells.
+pub fn flaw(rules: &Rules, entry: &Entry, node: &Node) -> Option<Flaw> {
+    let is_new = |condition: &&String| entry.conditions.as_ref().is_some_and(|before| !before.contains(condition));
+    if !node.ready {
+        Some(Flaw::NotReady)
+    } else if rules.expects_reboot() && node.boot_id == entry.boot_id {
+        Some(Flaw::NotRebooted)
+    } else if entry.hash == rules.hash && !rules.has_version(node) {
+        Some(Flaw::Version { is: node.kubelet_version.clone(), wanted: rules.version.clone() })
+    } else {
+        node.bad_conditions.iter().find(is_new).cloned().map(Flaw::Condition)
+    }
+}
+
+/// A failed node whose Job did succeed may be good by now, and need no second drain or Job.
+pub fn may_judge_again(rules: &Rules, entry: &Entry, node: &Node) -> bool {
+    entry.phase == Phase::Failed
+        && entry.job_has_succeeded()
+        && !rules.is_outdated(entry)
+        && (rules.rerun.is_none() || rules.rerun == entry.rerun)
+        && !rules.scope.excludes(&node.name)
+        && flaw(rules, entry, node).is_none()
+}

@@ -1,0 +1,214 @@
+//! What a plan's rollout goes by, and which nodes it selects.
+
+use super::{Limits, Scope};
+use crate::model::{Deleted, Entry, JobKind, Node, PlanId, Selector, State, keys, names};
+use crate::plan::{Drain, Expect, KubeVersion, Settings, Share, Target, Window};
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// So that the applying list stays far below a ConfigMap's megabyte.
+pub const HIGHEST_CAP: usize = 500;
+
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub id: PlanId,
+    pub selector: Selector,
+    pub hash: String,
+    pub recipe: String,
+    pub version: String,
+    pub done_key: String,
+    pub done_labels: BTreeMap<String, String>,
+    /// What kubelets must report afterwards.
+    pub kubelet_version: Option<KubeVersion>,
+    /// What control-plane kubelets must report before a worker starts.
+    pub servers_version: Option<KubeVersion>,
+    pub settings: Settings,
+    pub window: Option<Window>,
+    pub image: String,
+    pub prepare_image: Option<String>,
+    pub cordon: bool,
+    pub drain: Option<Drain>,
+    pub job_deadline: Option<Duration>,
+    /// `postCompleteDelay`.
+    pub delay: Duration,
+    pub limits: Limits,
+    pub scope: Scope,
+    /// The id of the `--rerun`.
+    pub rerun: Option<String>,
+    /// The node that nodeturn itself runs on.
+    pub own_node: Option<String>,
+}
+
+/// Where a node stands with a plan, by its own labels and status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    NotSelected,
+    Disabled,
+    Done,
+    Excluded,
+    NotReady,
+    AtVersion,
+    Pending,
+}
+
+impl Standing {
+    pub fn is_selected(self) -> bool {
+        !matches!(self, Self::NotSelected | Self::Disabled)
+    }
+}
+
+impl Rules {
+    pub fn new(target: &Target, limits: Limits, scope: Scope) -> Self {
+        let plan = &target.plan;
+        let follows_servers = plan.upgrades_kubernetes() || plan.awaits_servers.is_some();
+        Self {
+            id: plan.id.clone(),
+            selector: plan.selector.clone(),
+            hash: target.hash.clone(),
+            recipe: target.recipe(),
+            version: target.version.to_string(),
+            done_key: keys::done(&plan.id.name),
+            done_labels: target.done_labels(),
+            kubelet_version: target.kubelet_version(),
+            servers_version: KubeVersion::parse(target.version.as_str()).filter(|_| follows_servers),
+            settings: plan.settings.clone(),
+            window: plan.window.clone(),
+            image: target.image(&plan.upgrade),
+            prepare_image: plan.prepare.as_ref().map(|prepare| target.image(prepare)),
+            cordon: plan.cordon,
+            drain: plan.drain.clone(),
+            job_deadline: plan.job_deadline,
+            delay: plan.delay,
+            limits,
+            scope,
+            rerun: None,
+            own_node: None,
+        }
+    }
+
+    /// As much as a stored state tells, for the commands that have no plan file.
+    pub fn of_state(id: &PlanId, state: &State) -> Self {
+        Self {
+            id: id.clone(),
+            selector: Selector::new(&state.selector).unwrap_or_default(),
+            hash: state.hash.clone(),
+            version: state.version.clone(),
+            done_key: keys::done(&id.name),
+            rerun: state.rerun.as_ref().map(|rerun| rerun.id.clone()),
+            ..Self::default()
+        }
+    }
+
+    pub fn standing(&self, node: &Node) -> Standing {
+        if !self.selector.matches(&node.labels) {
+            // Its own `postCompleteLabels` may have taken it out of the selection.
+            if self.is_done(node, &self.hash, None) { Standing::Done } else { Standing::NotSelected }
+        } else if self.is_disabled(node) {
+            Standing::Disabled
+        } else if self.is_done(node, &self.hash, self.rerun.as_deref()) {
+            Standing::Done
+        } else if self.scope.excludes(&node.name) {
+            Standing::Excluded
+        } else if !node.ready {
+            Standing::NotReady
+        } else if self.is_at_version(node) {
+            Standing::AtVersion
+        } else {
+            Standing::Pending
+        }
+    }
+
+    pub fn is_at_version(&self, node: &Node) -> bool {
+        let can_tell = self.kubelet_version.as_ref().is_some_and(|version| !version.is_hidden_by_kubelet());
+        can_tell && self.rerun.is_none() && self.has_version(node)
+    }
+
+    pub fn is_disabled(&self, node: &Node) -> bool {
+        node.labels.get(&self.done_key) == Some(keys::DISABLED)
+    }
+
+    pub fn selects(&self, node: &Node) -> bool {
+        self.selector.matches(&node.labels) && !self.is_disabled(node)
+    }
+
+    /// Whether a listed node is still this plan's to upgrade. One that has registered again may lack its labels.
+    pub fn keeps(&self, entry: &Entry, node: &Node) -> bool {
+        self.selects(node) || entry.deleted == Some(Deleted::Returned) && !self.is_disabled(node)
+    }
+
+    pub fn is_done(&self, node: &Node, hash: &str, rerun: Option<&str>) -> bool {
+        node.labels.get(&self.done_key) == Some(hash)
+            && rerun.is_none_or(|id| node.annotations.get(&keys::rerun(&self.id.name)) == Some(id))
+    }
+
+    /// Tells one `--rerun` from another. `--skip` is no part of it, so that a rerun can go on past a failed node.
+    pub fn rerun_scope(&self) -> String {
+        self.scope_fingerprint(&BTreeSet::new())
+    }
+
+    /// The id of an unfinished `--rerun` of the same scope, which is resumed and not begun again.
+    pub fn rerun_under_way(&self, state: &State) -> Option<String> {
+        // A stored scope may also have `--skip` in it.
+        let scopes = [self.rerun_scope(), self.scope_fingerprint(&self.scope.skip)];
+        state.rerun.as_ref().filter(|rerun| scopes.contains(&rerun.scope)).map(|rerun| rerun.id.clone())
+    }
+
+    fn scope_fingerprint(&self, skip: &BTreeSet<String>) -> String {
+        let words = self.scope.only.iter().map(String::as_str).chain([" "]).chain(skip.iter().map(String::as_str));
+        names::fingerprint(&words.chain([self.hash.as_str()]).collect::<Vec<_>>())
+    }
+
+    /// Kubernetes enforces a Job's own deadline. Ours is for when it cannot: a dead node or controller.
+    pub fn job_patience(&self) -> Duration {
+        self.job_deadline.unwrap_or_default() + self.limits.node_timeout
+    }
+
+    /// The entry's Jobs were made for another hash, image or command than the plan has now.
+    pub fn is_outdated(&self, entry: &Entry) -> bool {
+        entry.hash != self.hash || entry.recipe != self.recipe
+    }
+
+    /// True, too, if the plan is no Kubernetes upgrade.
+    pub fn has_version(&self, node: &Node) -> bool {
+        let wanted = self.kubelet_version.as_ref();
+        wanted.is_none_or(|wanted| wanted.kubelet_is(&node.kubelet_version) == Some(Ordering::Equal))
+    }
+
+    /// The number of nodes that percentages are taken of.
+    pub fn count_selected<'n>(&self, nodes: impl Iterator<Item = &'n Node>) -> usize {
+        let standings = nodes.map(|node| self.standing(node));
+        standings.filter(|standing| standing.is_selected() && *standing != Standing::Excluded).count()
+    }
+
+    /// The cap, for so many selected nodes. Zero pauses the plan.
+    pub fn cap(&self, selected: usize) -> usize {
+        match self.settings.concurrency.unwrap_or(Share::Nodes(1)) {
+            Share::Nodes(nodes) => nodes.min(HIGHEST_CAP),
+            percent => percent.of(selected).clamp(1, HIGHEST_CAP),
+        }
+    }
+
+    pub fn image_of(&self, kind: JobKind) -> &str {
+        match (kind, &self.prepare_image) {
+            (JobKind::Prepare, Some(image)) => image,
+            _ => &self.image,
+        }
+    }
+
+    pub fn expects_reboot(&self) -> bool {
+        self.settings.expect == Some(Expect::Reboot)
+    }
+
+    pub fn respects_budgets(&self) -> bool {
+        self.drain.as_ref().is_some_and(|drain| !drain.disable_eviction)
+    }
+
+    pub fn group_of<'n>(&self, node: &'n Node) -> Option<&'n str> {
+        node.labels.get(self.settings.group_by.as_ref()?)
+    }
+
+    pub fn is_own_node(&self, node: &str) -> bool {
+        self.own_node.as_deref() == Some(node)
+    }
+}

@@ -1,0 +1,62 @@
+//! What the checks of one plan look at.
+
+use crate::engine::Forecast;
+use crate::model::{Name, Node, State};
+use crate::plan::Target;
+use crate::policy::{Rules, proof};
+use crate::preflight::drains::{Drains, NodeDrain};
+use crate::preflight::{Inputs, Snapshot};
+use crate::text::some_of;
+use std::collections::BTreeMap;
+
+pub struct CheckInput<'a> {
+    pub target: &'a Target,
+    pub rules: &'a Rules,
+    pub state: &'a State,
+    pub forecast: &'a Forecast,
+    /// A node of an earlier plan is forecast to fail, and so to stay as it is.
+    pub follows_failure: bool,
+    pub drains: &'a Drains<'a>,
+    pub snapshot: &'a Snapshot,
+    pub inputs: &'a Inputs<'a>,
+}
+
+impl CheckInput<'_> {
+    /// All nodes, as the plans before this one leave them.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.forecast.nodes.iter().map(|it| &*it.node)
+    }
+
+    /// The nodes whose upgrade is yet to begin. Nothing found on the others may keep a run from resuming.
+    pub fn to_start(&self) -> impl Iterator<Item = &Node> + Clone {
+        let is_underway = |node: &Node| {
+            let entry = self.state.applying.get(&node.name).filter(|entry| entry.hash == self.target.hash);
+            entry.is_some_and(|entry| entry.phase.is_underway() || proof::may_judge_again(self.rules, entry, node))
+        };
+        self.forecast.candidates().filter(move |node| !is_underway(node))
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.to_start().next().is_some()
+    }
+
+    pub fn drains_to_come(&self) -> impl Iterator<Item = (&Name, &NodeDrain<'_>)> {
+        self.to_start().filter_map(|node| self.drains.by_node.get_key_value(&node.name))
+    }
+}
+
+/// Gathers nodes by what is wrong with them, so that a fleet gives one finding and not thousands.
+pub fn grouped<K: Ord>(faults: impl IntoIterator<Item = (K, Name)>) -> BTreeMap<K, Vec<Name>> {
+    let mut groups: BTreeMap<K, Vec<Name>> = BTreeMap::new();
+    for (fault, node) in faults {
+        let nodes = groups.entry(fault).or_default();
+        if nodes.last() != Some(&node) {
+            nodes.push(node);
+        }
+    }
+    groups
+}
+
+pub fn listed(nodes: &[Name]) -> String {
+    some_of(nodes, 3)
+}

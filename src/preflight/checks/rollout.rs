@@ -1,0 +1,62 @@
+//! `rollout`: warnings of nodes that the run would not get done.
+
+use super::input::{CheckInput, listed};
+use crate::model::{Advice, Name, NodeResult, Reason, Stop};
+use crate::preflight::{Check, Finding};
+use crate::text::{counted, some_of};
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let failures = input.forecast.failures.iter().map(|(node, failure)| {
+        let remedy = "The run reports that, and counts it as a failure. The run after that tries the node again.";
+        Finding::warning(Check::Rollout, format!("{node} would fail: {failure}"), remedy).on([node.clone()])
+    });
+    [changed_recipe(input), not_ready(input), unwell_at_version(input), stop(input)]
+        .into_iter()
+        .flatten()
+        .chain(failures)
+        .collect()
+}
+
+fn with_reason(input: &CheckInput, reason: Reason) -> Vec<Name> {
+    input.forecast.nodes.iter().filter(|node| node.reason == reason).map(|node| node.node.name.clone()).collect()
+}
+
+fn changed_recipe(input: &CheckInput) -> Option<Finding> {
+    let (CheckInput { rules, state, .. }, done) = (input, with_reason(input, Reason::Done).len());
+    (done > 0 && state.hash == rules.hash && state.recipe != rules.recipe && rules.rerun.is_none()).then(|| {
+        let done = counted(done, "done node");
+        let message = format!("the image or command has changed, but the hash has not, so {done} will not run it");
+        Finding::warning(Check::Rollout, message, "Change the version, or pass --rerun.")
+    })
+}
+
+fn not_ready(input: &CheckInput) -> Option<Finding> {
+    let down = Some(with_reason(input, Reason::NotReady)).filter(|down| !down.is_empty())?;
+    let message = format!("NotReady, and so left out: {}", listed(&down));
+    Some(Finding::warning(Check::Rollout, message, "Run it again when they are back.").on(down))
+}
+
+/// Such as a failed node after an abort. Nothing tells what it was like before, so this is only a warning.
+fn unwell_at_version(input: &CheckInput) -> Option<Finding> {
+    let labelled = input.forecast.nodes.iter().filter(|it| it.reason == Reason::AlreadyAtVersion).map(|it| &it.node);
+    let unwell = labelled.filter(|node| !node.bad_conditions.is_empty());
+    let names = some_of(unwell.clone().map(|node| format!("{} ({})", node.name, node.bad_conditions.join(", "))), 3);
+    let remedy = "They get the done label as they are. To leave one out, pass --skip.";
+    let finding = Finding::warning(Check::Rollout, format!("at the version already, but unwell: {names}"), remedy);
+    (!names.is_empty()).then(|| finding.on(unwell.map(|node| node.name.clone())))
+}
+
+fn stop(input: &CheckInput) -> Option<Finding> {
+    let (forecast, outcome) = (input.forecast, &input.forecast.outcome);
+    let left = forecast.nodes.iter().filter(|node| node.reason.needs_job()).map(|node| node.node.name.clone());
+    let left: Vec<Name> = left.filter(|node| outcome.nodes.get(node) == Some(&NodeResult::Remaining)).collect();
+    let message = match &outcome.stop {
+        Some(Stop::Paused) => "the concurrency is 0, which pauses the plan".into(),
+        Some(Stop::Blocked { obstacle, .. }) if left.is_empty() => format!("the plan would not finish: {obstacle}"),
+        Some(Stop::Blocked { obstacle, .. }) => format!("{} would not start: {obstacle}", listed(&left)),
+        None if !left.is_empty() => format!("{} would not start: the run stops at an earlier plan", listed(&left)),
+        _ => return None,
+    };
+    let remedy = outcome.stop.as_ref().map_or("See to that plan first.".into(), |stop| Advice(stop).to_string());
+    Some(Finding::warning(Check::Rollout, message, remedy).on(left))
+}

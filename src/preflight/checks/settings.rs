@@ -1,0 +1,25 @@
+//! `rollout`: warnings of settings that do not do what they seem to.
+
+use super::input::{CheckInput, listed};
+use crate::model::Name;
+use crate::policy::HIGHEST_CAP;
+use crate::preflight::{Check, Finding};
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Some(label) = &input.rules.settings.group_by {
+        let unlabelled: Vec<Name> =
+            input.to_start().filter(|node| !node.labels.has(label)).map(|node| node.name.clone()).collect();
+        if !unlabelled.is_empty() {
+            let message =
+                format!("the label {label} is missing on {}, which go last, as one group", listed(&unlabelled));
+            findings
+                .push(Finding::warning(Check::Rollout, message, "Label them, or check the spelling.").on(unlabelled));
+        }
+    }
+    if input.forecast.cap == HIGHEST_CAP {
+        let message = format!("the concurrency is {HIGHEST_CAP}, the most that nodeturn allows");
+        findings.push(Finding::warning(Check::Rollout, message, "Nothing needs doing."));
+    }
+    findings
+}

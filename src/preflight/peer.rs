@@ -1,0 +1,44 @@
+//! Looks for a system-upgrade-controller that has plans of the same names as ours.
+
+use super::{Inputs, PeerPlan};
+use crate::cluster::{ApiError, Cause, Cluster, Found, Kind};
+use crate::model::Wire;
+
+const PEER: &str = "system-upgrade-controller";
+
+pub async fn plans(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Vec<PeerPlan>, ApiError> {
+    let listed = match cluster.list(Kind::PLANS, None).await {
+        Err(error) if error.cause == Cause::Forbidden => {
+            cluster.list(Kind::PLANS, inputs.namespaces().first().copied()).await
+        }
+        listed => listed,
+    };
+    let listed = match listed {
+        // Without its CRD, the API group is not served.
+        Err(error) if error.cause == Cause::NoRoute => Vec::new(),
+        listed => listed?,
+    };
+    let mut plans = Vec::new();
+    for Wire { metadata, .. } in listed {
+        if inputs.targets.iter().any(|target| target.plan.id.name == metadata.name) {
+            let is_served = runs_in(cluster, &metadata.namespace).await?;
+            plans.push(PeerPlan { name: metadata.name, namespace: metadata.namespace, is_served });
+        }
+    }
+    Ok(plans)
+}
+
+/// The controller serves its own namespace only. Newer releases hold a Lease, older ones do not.
+async fn runs_in(cluster: &impl Cluster, namespace: &str) -> Result<bool, ApiError> {
+    let lease = cluster.get::<Wire>(Kind::LEASES, Some(namespace), PEER).await.found()?;
+    let is_held = |Wire { spec, .. }: Wire| {
+        let is_recent = |renewed| cluster.now().duration_since(renewed).as_secs() < 120;
+        spec.renew_time.is_some_and(is_recent) && spec.holder_identity.is_some_and(|holder| !holder.is_empty())
+    };
+    let is_peer = |Wire { metadata, spec, .. }: &Wire| {
+        let mut containers = spec.template.iter().flat_map(|template| template.spec.containers.iter().flatten());
+        spec.replicas != Some(0)
+            && (metadata.name.contains(PEER) || containers.any(|container| container.image.contains(PEER)))
+    };
+    Ok(cluster.list(Kind::DEPLOYMENTS, Some(namespace)).await?.iter().any(is_peer) || lease.is_some_and(is_held))
+}

@@ -1,0 +1,110 @@
+//! On a quiet cluster, the run does what its preview has said.
+
+use super::scenario::{Scenario, chance, seconds};
+use super::seeds::play_all;
+use crate::cluster::sim::{Behaviour, Simulated};
+use crate::engine::Mode;
+use crate::model::{Event, Name, Outcome, Sink, Tally};
+use crate::plan::Share;
+use crate::preflight::Preview;
+use crate::runner::{self, Apply, Hooks, Request, Session};
+use fastrand::Rng;
+use jiff::civil::time;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+#[test]
+fn a_preview_promises_what_the_run_does() {
+    play_all("promises", 500, play);
+}
+
+/// Each plan's nodes, in the order in which they first start.
+#[derive(Default)]
+struct Starts {
+    turns: RefCell<Vec<(String, Name)>>,
+    story: RefCell<Vec<String>>,
+}
+
+impl Sink for Starts {
+    fn emit(&self, plan: Option<&str>, event: Event) {
+        self.story.borrow_mut().push(format!("{plan:?}: {event:?}"));
+        if let (Some(plan), Event::NodeStarted { node, .. }) = (plan, event) {
+            let (turn, mut turns) = ((plan.to_owned(), node), self.turns.borrow_mut());
+            if !turns.contains(&turn) {
+                turns.push(turn);
+            }
+        }
+    }
+}
+
+async fn run(scenario: &Scenario, request: &Request, holder: &str) -> (Preview, Rc<Starts>, Vec<Outcome>) {
+    let ((_signal, halt), starts) = (watch::channel(None), Rc::new(Starts::default()));
+    let session = Session::new(Simulated::new(scenario.model.clone()), holder.into(), halt, starts.clone());
+    let preview = runner::prepare(&session.cluster, request).await.unwrap().preview;
+    let (outcomes, hooks) = (RefCell::new(preview.outcomes_so_far()), Hooks::default());
+    let (options, lock_timeout) = (request.options, Duration::ZERO);
+    let apply = Apply { preview: &preview, options, hooks, mode: Mode::RollOut, lock_timeout, outcomes: &outcomes };
+    runner::apply(&session, &apply).await.unwrap();
+    (preview, starts, outcomes.take())
+}
+
+async fn play(seed: u64) -> Result<(), String> {
+    let rng = &mut Rng::with_seed(seed);
+    let mut scenario = Scenario::draw(rng);
+    // No window opens or closes during the run, which a preview cannot foresee.
+    for window in scenario.plans.iter_mut().flat_map(|plan| &mut plan.window) {
+        (window.start, window.end) = (time(rng.choice([9, 20]).unwrap(), 0, 0, 0), time(23, 0, 0, 0));
+    }
+    // An earlier run leaves done, failed and half-upgraded nodes.
+    if rng.bool() {
+        let _ = timeout(seconds(rng, 200), run(&scenario, &scenario.request(), "earlier")).await;
+    }
+    for behaviour in scenario.model.borrow_mut().behaviours.values_mut() {
+        let Behaviour { job_time, has_lease, .. } = *behaviour;
+        *behaviour = Behaviour { job_time, has_lease, ..Behaviour::default() };
+    }
+    sleep(Duration::from_secs(300)).await;
+    let names: Vec<Name> = scenario.model.borrow().nodes.keys().cloned().collect();
+    let mut request = scenario.varied_request(rng);
+    if chance(rng, 15) {
+        scenario.model.borrow_mut().change_node(rng.choice(&names).unwrap(), |node| node.ready = false);
+    }
+    if chance(rng, 15) {
+        request.run.scope.skip.insert(rng.choice(&names).unwrap().to_string());
+    }
+    if chance(rng, 8) {
+        request.plans[0].settings.concurrency = Some(Share::Nodes(0));
+    }
+    let (preview, starts, outcomes) = run(&scenario, &request, "later").await;
+    compare(&preview, &starts, &outcomes).map_err(|difference| {
+        let findings: Vec<_> = preview.findings.iter().map(|finding| &finding.message).collect();
+        let (story, scope) = (starts.story.borrow().join("\n"), &request.run.scope);
+        format!("{}\n{scope:?}\n{findings:#?}\n{story}\n{difference}", scenario.text)
+    })
+}
+
+fn compare(preview: &Preview, starts: &Starts, outcomes: &[Outcome]) -> Result<(), String> {
+    if Tally::of_turns(&preview.outlook).is_complete() != Tally::of_turns(outcomes).is_complete() {
+        return Err(format!("foreseen: {:?}, but it ends as {outcomes:?}", preview.outlook));
+    }
+    for ((plan, foreseen), outcome) in preview.plans.iter().zip(&preview.outlook).zip(outcomes) {
+        if foreseen.nodes != outcome.nodes {
+            return Err(format!("foreseen: {foreseen:?}, but it ends as {outcome:?}"));
+        }
+        let turns = starts.turns.borrow();
+        let taken: Vec<&Name> = turns.iter().filter(|(of, _)| *of == outcome.plan.name).map(|(_, node)| node).collect();
+        let promised: Vec<&Name> = plan.forecast.upgrades().map(|it| &it.node.name).collect();
+        // Behind a closed window the waves are those of a later run. Which of two nodes overtakes the other
+        // under a quorum or a budget depends on how long Jobs take, and on where evicted pods land.
+        let may_overtake = plan.forecast.cap > 1
+            && (!plan.forecast.delays.is_empty() || plan.facts.demands.values().any(|demand| !demand.is_empty()));
+        let is_exact = foreseen.nodes == plan.forecast.outcome.nodes && !may_overtake;
+        if is_exact && taken != promised {
+            return Err(format!("{} promised {promised:?}, and took {taken:?}", outcome.plan));
+        }
+    }
+    Ok(())
+}
