@@ -49,6 +49,8 @@ pub struct Forecast {
     pub out_of_turn: Vec<Name>,
     /// Nodes that have failed already, though no run has seen it yet, or that cannot but fail.
     pub failures: Vec<(Name, Failure)>,
+    /// Nodes that are unwell in the middle of their upgrade. The rest of the forecast takes them to recover.
+    pub unwell: Vec<Name>,
     /// Control-plane nodes that another plan or controller is working on.
     pub claimed_servers: BTreeSet<Name>,
     /// Why waves are smaller than the cap, where no setting asks for that.
@@ -102,7 +104,8 @@ pub fn forecast(mut plans: Vec<PlanInput>, input: ForecastInput) -> Vec<Forecast
         };
         inputs.into_iter().for_each(|input| engine.handle(input, now));
     }
-    let outcomes = engine.outcomes(now).unwrap_or_default();
+    let mut outcomes = engine.outcomes(now).unwrap_or_default();
+    cluster.audit(&mut outcomes);
     let results = recorders.into_iter().zip(outcomes).enumerate();
     results.map(|(plan, (recorder, outcome))| recorder.finish(outcome, &cluster, plan, engine.inventory())).collect()
 }
@@ -191,6 +194,6 @@ impl Recorder {
             (self.turns.get(&node.name).map_or(usize::MAX, |(place, ..)| *place), Natural(node.name.clone()))
         });
         self.forecast.handed_back.retain(|node| !self.turns.contains_key(node));
-        Forecast { nodes, outcome, ..self.forecast }
+        Forecast { nodes, outcome, unwell: cluster.mended(plan).cloned().collect(), ..self.forecast }
     }
 }

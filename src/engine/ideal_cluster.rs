@@ -5,21 +5,25 @@
 use super::{Action, Call, Chore, Input, Output, Reply};
 use crate::job::JobOrder;
 use crate::model::{
-    ApplyingList, Budget, Change, Entry, Feed, Job, JobEnd, JobKind, Name, Node, Observation, Pod, StoredState, keys,
+    ApplyingList, Budget, Change, Entry, Feed, Flaw, Job, JobEnd, JobKind, Name, Node, Observation, Outcome, Pod,
+    StoredState, keys,
 };
+use crate::policy::audit::Audit;
 use crate::policy::{Rules, proof};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct IdealCluster {
     plans: Vec<(Rules, ApplyingList)>,
+    /// For each plan, whether an earlier run began it.
+    resumed: Vec<bool>,
     nodes: BTreeMap<Name, Node>,
     /// By node and name.
     jobs: BTreeMap<Name, BTreeMap<Name, Job>>,
     job_nodes: BTreeMap<Name, Name>,
     states: Vec<StoredState>,
     budgets: Vec<Budget>,
-    /// The attempts that were found waiting for their proof, and have been given it.
-    mended: BTreeSet<String>,
+    /// The nodes that were found unwell in mid-turn, each with its plan, and are taken to recover.
+    mended: BTreeSet<(usize, Name)>,
     inputs: Vec<Input>,
 }
 
@@ -28,6 +32,7 @@ impl IdealCluster {
         Self {
             plans: plans.iter().map(|plan| (plan.rules.clone(), plan.state.applying.clone())).collect(),
             nodes: nodes.into_iter().map(|node| (node.name.clone(), node)).collect(),
+            resumed: plans.iter().map(|plan| plan.facts.is_unfinished).collect(),
             jobs: BTreeMap::new(),
             job_nodes: BTreeMap::new(),
             states: Vec::new(),
@@ -49,6 +54,21 @@ impl IdealCluster {
 
     pub fn list(&self, plan: usize) -> &[Entry] {
         self.plans.get(plan).map_or(&[], |(_, list)| list.entries())
+    }
+
+    /// The closing look, as a real run takes it.
+    pub fn audit(&self, outcomes: &mut [Outcome]) {
+        let is_foreign = |stored: &&StoredState| self.plans.iter().all(|(rules, _)| rules.id != stored.plan);
+        let foreign =
+            self.states.iter().filter(is_foreign).flat_map(|stored| &stored.state).map(|state| &state.applying);
+        let lists: Vec<_> = self.plans.iter().map(|(_, list)| list).chain(foreign).collect();
+        for (((rules, list), &is_resumed), outcome) in self.plans.iter().zip(&self.resumed).zip(outcomes) {
+            Audit { rules, list, is_resumed, lists: &lists }.correct(outcome, self.nodes.values());
+        }
+    }
+
+    pub fn mended(&self, plan: usize) -> impl Iterator<Item = &Name> {
+        self.mended.iter().filter(move |(of, _)| *of == plan).map(|(_, node)| node)
     }
 
     pub fn answer(&mut self, output: Output) {
@@ -78,16 +98,17 @@ impl IdealCluster {
         let (Some(entry), Some(node)) = (list.get(name), self.nodes.get_mut(name)) else { return false };
         let own = self.jobs.get(name).into_iter().flat_map(BTreeMap::values).filter(|job| job.belongs_to(&rules.id));
         let running: Vec<Job> = own.filter(|job| job.end.is_none() && !job.dormant).cloned().collect();
-        let attempt = format!("{} {}", rules.id, entry.token);
-        let is_upgraded = running.iter().any(|job| job.kind == JobKind::Upgrade)
-            || entry.phase.follows_job()
-                && proof::flaw(rules, entry, node).is_some()
-                && self.mended.insert(attempt.clone());
+        let is_upgrading = running.iter().any(|job| job.kind == JobKind::Upgrade);
+        let is_unwell = match proof::flaw(rules, entry, node) {
+            Some(Flaw::NotReady | Flaw::Condition(_)) => entry.phase.is_underway(),
+            flaw => flaw.is_some() && entry.phase.follows_job(),
+        };
+        let is_upgraded = is_unwell && self.mended.insert((plan, name.clone())) || is_upgrading;
         if is_upgraded {
             node.ready = true;
             node.bad_conditions.retain(|condition| entry.conditions.iter().flatten().any(|before| before == condition));
             if rules.expects_reboot() {
-                node.boot_id = attempt;
+                node.boot_id = format!("{} {}", rules.id, entry.token);
             }
             if rules.kubelet_version.is_some() && entry.hash == rules.hash {
                 node.kubelet_version.clone_from(&rules.version);

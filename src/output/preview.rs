@@ -130,7 +130,9 @@ impl View<'_> {
             some => format!(" {} not made.", counted(some, "check")),
         };
         let verdict = match preview.findings.iter().filter(|finding| finding.is_error()).count() {
-            0 if preview.has_work() => outlook(&preview.outlook),
+            0 if preview.has_work() => {
+                outlook(&preview.outlook, preview.plans.iter().map(|plan| plan.forecast.unwell.len()).sum())
+            }
             0 => "Nothing to do".into(),
             errors => format!("Refused: {} would stop the run. Nothing was changed", counted(errors, "error")),
         };
@@ -138,7 +140,7 @@ impl View<'_> {
     }
 }
 
-fn outlook(outcomes: &[Outcome]) -> String {
+fn outlook(outcomes: &[Outcome], unwell: usize) -> String {
     let (Tally { failed, remaining, .. }, upgraded) = (Tally::of_nodes(outcomes), Outcome::upgraded_nodes(outcomes));
     let start = match outcomes.iter().flat_map(why_left).next() {
         Some(why) if upgraded + failed == 0 => return format!("No node would start. Plan {why}"),
@@ -147,7 +149,8 @@ fn outlook(outcomes: &[Outcome]) -> String {
     let rest = [
         (failed > 0).then(|| format!("{} would fail", counted(failed, "node"))),
         (remaining > 0).then(|| format!("{} would be left for a later run", counted(remaining, "node"))),
-        (failed + remaining == 0).then(|| "nothing found that would stop the run".into()),
+        (unwell > 0).then(|| format!("{} must become well first", counted(unwell, "node"))),
+        (failed + remaining + unwell == 0).then(|| "nothing found that would stop the run".into()),
     ];
     std::iter::once(start).chain(rest.into_iter().flatten()).collect::<Vec<_>>().join("; ")
 }

@@ -1,23 +1,26 @@
 //! The closing look at a fresh list of the nodes, on which exit 0 rests.
 
 use super::Rules;
-use crate::model::{Leftover, Name, Node, NodeResult, Outcome, Phase, PlanId, Remark, State, StoredState};
+use crate::model::{ApplyingList, Leftover, Name, Node, NodeResult, Outcome, Phase, PlanId, Remark, StoredState};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Audit<'a> {
     pub rules: &'a Rules,
-    pub state: &'a State,
+    pub list: &'a ApplyingList,
     /// An earlier run began this rollout, so the nodes that were done already are its work too.
     pub is_resumed: bool,
     /// Of all plans.
-    pub states: &'a [StoredState],
+    pub lists: &'a [&'a ApplyingList],
 }
 
 impl Audit<'_> {
     /// Counts each node as remaining that is not as the outcome has it, and adds remarks that say why.
-    pub fn correct(&self, outcome: &mut Outcome, nodes: &[Node]) {
+    pub fn correct<'n>(&self, outcome: &mut Outcome, nodes: impl Iterator<Item = &'n Node> + Clone) {
+        if outcome.stop.is_none() {
+            return;
+        }
         let mut found: BTreeMap<Leftover, Vec<Name>> = BTreeMap::new();
-        for node in nodes {
+        for node in nodes.clone() {
             let Some(leftover) = self.leftover(node, outcome.nodes.get(&node.name).copied()) else { continue };
             if !self.rules.scope.excludes(&node.name) {
                 let result = outcome.nodes.entry(node.name.clone()).or_insert(NodeResult::Remaining);
@@ -26,7 +29,7 @@ impl Audit<'_> {
             found.entry(leftover).or_default().push(node.name.clone());
         }
         // An autoscaler removes nodes all the time, so these are only named.
-        let present: BTreeSet<&Name> = nodes.iter().map(|node| &node.name).collect();
+        let present: BTreeSet<&Name> = nodes.map(|node| &node.name).collect();
         for (node, _) in
             outcome.nodes.iter().filter(|(node, result)| **result == NodeResult::Upgraded && !present.contains(node))
         {
@@ -42,7 +45,7 @@ impl Audit<'_> {
 
     fn leftover(&self, node: &Node, result: Option<NodeResult>) -> Option<Leftover> {
         let rules = self.rules;
-        let (is_listed, is_cordoned) = (self.state.applying.contains(&node.name), node.is_cordoned_by(&rules.id));
+        let (is_listed, is_cordoned) = (self.list.contains(&node.name), node.is_cordoned_by(&rules.id));
         let is_done = rules.is_done(node, &rules.hash, None);
         let was_upgraded = is_done && (self.is_resumed || result == Some(NodeResult::Upgraded));
         let is_down = was_upgraded && !node.ready && !self.is_in_a_turn(node);
@@ -59,7 +62,7 @@ impl Audit<'_> {
 
     /// Then it is that plan's to bring back.
     fn is_in_a_turn(&self, node: &Node) -> bool {
-        self.states.iter().flat_map(|stored| &stored.state).any(|state| state.applying.contains(&node.name))
+        self.lists.iter().any(|list| list.contains(&node.name))
     }
 }
 

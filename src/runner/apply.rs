@@ -79,11 +79,10 @@ async fn audit<C: Cluster>(session: &Session<C>, run: &Apply<'_>, stores: &[&Sto
     let nodes = session.read(async || session.cluster.nodes().await).await;
     let nodes = nodes.map_err(RunError::while_trying("list the nodes at the end of the run"))?;
     let mut outcomes = run.outcomes.borrow_mut();
+    let lists: Vec<_> = states.iter().flat_map(|stored| &stored.state).map(|state| &state.applying).collect();
     for ((plan, store), outcome) in run.preview.plans.iter().zip(stores).zip(outcomes.iter_mut()) {
-        if outcome.stop.is_some() {
-            let (rules, is_resumed) = (&plan.rules, plan.facts.is_unfinished);
-            Audit { rules, state: &store.state(), is_resumed, states: &states }.correct(outcome, &nodes);
-        }
+        let (rules, is_resumed) = (&plan.rules, plan.facts.is_unfinished);
+        Audit { rules, list: &store.state().applying, is_resumed, lists: &lists }.correct(outcome, nodes.iter());
     }
     outcomes.last_mut().into_iter().for_each(|last| last.remarks.extend(left_by_others(&ours, &states, &nodes)));
     Ok(())

@@ -325,7 +325,7 @@ impl Records for Simulated {
                 model.set_state(&plan, Some(StoredState { revision, ..stored }));
             }
             swappable(model.states.get(&plan).map(|stored| &stored.revision), expected.as_deref())?;
-            network.witness(model, Write::WriteState(&plan.name, &state));
+            network.witness(model, Write::StoreState(&plan.name, &state));
             let revision = model.next_revision();
             model.set_state(&plan.clone(), Some(StoredState { plan, revision: revision.clone(), state: Ok(state) }));
             Ok(revision)
@@ -337,7 +337,7 @@ impl Records for Simulated {
         let (plan, expected) = (plan.clone(), revision.to_owned());
         self.call(move |model, network| {
             unchanged(&found(model.states.get(&plan))?.revision, &expected)?;
-            network.witness(model, Write::WriteState(&plan.name, &State::default()));
+            network.witness(model, Write::StoreState(&plan.name, &State::default()));
             model.set_state(&plan, None);
             Ok(())
         })

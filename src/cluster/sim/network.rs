@@ -22,7 +22,7 @@ pub struct Passage {
 /// A write that is about to take effect.
 #[cfg_attr(not(test), expect(dead_code, reason = "only the fault tests' witness reads the fields"))]
 pub enum Write<'a> {
-    WriteState(&'a str, &'a State),
+    StoreState(&'a str, &'a State),
     PatchNode(&'a NodePatch),
     CreateJob(&'a Plan, &'a JobOrder),
     DeleteJob(&'a Job),

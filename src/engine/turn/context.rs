@@ -23,6 +23,8 @@ pub struct Notes {
     pub job_ended: Duration,
     /// It had failed after its Job, and is given the proof once more before a new attempt.
     pub is_judged_again: bool,
+    /// Its Node object was there when this run took the turn up.
+    pub has_had_node: bool,
     pub launch: Launch,
 }
 

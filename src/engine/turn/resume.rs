@@ -116,7 +116,8 @@ pub fn decide(entry: &mut Entry, room: &mut Room, view: View, shared: &mut Share
 /// What admitted the node still holds.
 fn may_go_on(entry: &Entry, node: &Node, view: View, shared: &Shared) -> bool {
     let rules = view.rules;
-    !rules.is_outdated(entry)
+    node.ready
+        && !rules.is_outdated(entry)
         && !rules.scope.excludes(&node.name)
         && obstacles::quorum(node, view, &shared.slots).is_none()
         && rules.window.as_ref().is_none_or(|window| window.is_open(view.now.wall))

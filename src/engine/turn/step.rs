@@ -71,7 +71,10 @@ pub struct Failing {
 pub enum End {
     Upgraded,
     HandedBack,
-    Deleted,
+    /// `in_upgrade`: this run saw the node go while its upgrade was under way.
+    Deleted {
+        in_upgrade: bool,
+    },
     Held(HeldFor),
     /// The node cannot be freed, so it stays listed: no timer alone frees a slot.
     Stuck(Failure),

@@ -168,7 +168,10 @@ fn set_cordon(aim: Aim, node: Option<&Node>, reply: Option<Reply>, cx: &mut Cont
     let rules = cx.view.rules;
     let (patch, change, end) = match (aim, node) {
         (Aim::Hold(_), None) if cx.entry.is_lost() => return Answer::Go(Next::End(End::Held(HeldFor::LaterRun))),
-        (_, None) => return Answer::Go(Next::End(End::Deleted)),
+        (_, None) => {
+            let in_upgrade = cx.entry.phase.is_underway() && cx.notes.has_had_node;
+            return Answer::Go(Next::End(End::Deleted { in_upgrade }));
+        }
         (Aim::Retry, Some(node)) => {
             *cx.entry = resume::next_attempt(cx.entry, node, cx.view, cx.shared);
             (cx.notes.launch, cx.notes.is_judged_again) = (Launch::default(), false);

@@ -93,7 +93,7 @@ impl Turns {
     fn keep(&mut self, node: Name, walked: Walked, view: View, shared: &mut Shared) {
         match walked {
             Walked::On(turn) => drop(self.0.insert(node, turn)),
-            Walked::Ended { slot, end, took } => close(slot, end, took, view, shared),
+            Walked::Ended { slot, end, took } => close(*slot, end, took, view, shared),
         }
     }
 
@@ -151,9 +151,9 @@ fn close(mut slot: Slot, end: End, took: Duration, view: View, shared: &mut Shar
             shared.out.tell(Event::NodeHandedBack { node: node.clone() })
         }
         End::HandedBack => {}
-        End::Deleted => {
+        End::Deleted { in_upgrade } => {
             // A machine that its own upgrade has replaced must not be upgraded, and replaced, for ever.
-            match view.rules.limits.waivers.deleted_node && entry.phase.is_underway() {
+            match view.rules.limits.waivers.deleted_node && in_upgrade {
                 true => shared.results.record(&node, &entry.uid, NodeResult::Skipped, view.rules),
                 false => shared.results.record_deletion(&node),
             }

@@ -33,14 +33,19 @@ pub struct Turn {
 /// How a look at a turn comes out.
 pub enum Walked {
     On(Box<Turn>),
-    Ended { slot: Slot, end: End, took: Duration },
+    Ended { slot: Box<Slot>, end: End, took: Duration },
 }
 
 impl Turn {
     pub fn start(slot: Slot, next: Next, view: View, shared: &mut Shared) -> Walked {
         let now = view.now.active;
         let is_judged_again = slot.entry().phase == Phase::Failed && matches!(next, Next::Step(_));
-        let notes = Notes { job_ended: now, is_judged_again, ..Notes::default() };
+        let notes = Notes {
+            job_ended: now,
+            is_judged_again,
+            has_had_node: view.node_of(slot.entry()).is_some(),
+            ..Notes::default()
+        };
         let mut turn = Box::new(Self { slot, position: Position::Absent, notes, fence: None, started: now });
         let end = turn.go(next, view, shared);
         turn.rest(end, view, shared)
@@ -60,7 +65,9 @@ impl Turn {
     fn rest(self: Box<Self>, end: Option<End>, view: View, shared: &mut Shared) -> Walked {
         shared.slots.save(&self.slot, view.now.active);
         match end {
-            Some(end) => Walked::Ended { end, took: view.now.active.saturating_sub(self.started), slot: self.slot },
+            Some(end) => {
+                Walked::Ended { end, took: view.now.active.saturating_sub(self.started), slot: Box::new(self.slot) }
+            }
             None => Walked::On(self),
         }
     }

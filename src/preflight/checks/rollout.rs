@@ -1,18 +1,25 @@
 //! `rollout`: warnings of nodes that the run would not get done.
 
 use super::input::{CheckInput, listed};
-use crate::model::{Advice, Name, NodeResult, Reason, Stop};
+use crate::model::{Advice, Leftover, Name, NodeResult, Reason, Stop};
 use crate::preflight::{Check, Finding};
 use crate::text::{counted, some_of};
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let remarks =
+        input.forecast.outcome.remarks.iter().filter(|remark| remark.leftover == Leftover::Down).map(|remark| {
+            let message = format!("NotReady since the upgrade: {}", listed(&remark.nodes));
+            Finding::warning(Check::Rollout, message, "Bring them back, delete them, or pass --skip.")
+                .on(remark.nodes.clone())
+        });
     let failures = input.forecast.failures.iter().map(|(node, failure)| {
         let remedy = "The run reports that, and counts it as a failure. The run after that tries the node again.";
         Finding::warning(Check::Rollout, format!("{node} would fail: {failure}"), remedy).on([node.clone()])
     });
-    [changed_recipe(input), not_ready(input), unwell_at_version(input), stop(input)]
+    [changed_recipe(input), not_ready(input), unwell_in_turn(input), unwell_at_version(input), stop(input)]
         .into_iter()
         .flatten()
+        .chain(remarks)
         .chain(failures)
         .collect()
 }
@@ -34,6 +41,19 @@ fn not_ready(input: &CheckInput) -> Option<Finding> {
     let down = Some(with_reason(input, Reason::NotReady)).filter(|down| !down.is_empty())?;
     let message = format!("NotReady, and so left out: {}", listed(&down));
     Some(Finding::warning(Check::Rollout, message, "Run it again when they are back.").on(down))
+}
+
+fn unwell_in_turn(input: &CheckInput) -> Option<Finding> {
+    let nodes = Some(&input.forecast.unwell).filter(|nodes| !nodes.is_empty())?;
+    let remedy = "The run waits for them. One that is not well within --node-timeout fails.";
+    Some(
+        Finding::warning(
+            Check::Rollout,
+            format!("not well yet after an upgrade that an earlier run began: {}", listed(nodes)),
+            remedy,
+        )
+        .on(nodes.clone()),
+    )
 }
 
 /// Such as a failed node after an abort. Nothing tells what it was like before, so this is only a warning.

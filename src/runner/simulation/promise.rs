@@ -87,6 +87,10 @@ async fn play(seed: u64) -> Result<(), String> {
 }
 
 fn compare(preview: &Preview, starts: &Starts, outcomes: &[Outcome]) -> Result<(), String> {
+    // Then it says that it cannot tell.
+    if preview.plans.iter().any(|plan| !plan.forecast.unwell.is_empty()) {
+        return Ok(());
+    }
     if Tally::of_turns(&preview.outlook).is_complete() != Tally::of_turns(outcomes).is_complete() {
         return Err(format!("foreseen: {:?}, but it ends as {outcomes:?}", preview.outlook));
     }
@@ -100,7 +104,8 @@ fn compare(preview: &Preview, starts: &Starts, outcomes: &[Outcome]) -> Result<(
         // Behind a closed window the waves are those of a later run. Which of two nodes overtakes the other
         // under a quorum or a budget depends on how long Jobs take, and on where evicted pods land.
         let may_overtake = plan.forecast.cap > 1
-            && (!plan.forecast.delays.is_empty() || plan.facts.demands.values().any(|demand| !demand.is_empty()));
+            && (plan.forecast.candidates().filter(|node| node.is_control_plane()).count() > 1
+                || plan.facts.demands.values().any(|demand| !demand.is_empty()));
         let is_exact = foreseen.nodes == plan.forecast.outcome.nodes && !may_overtake;
         if is_exact && taken != promised {
             return Err(format!("{} promised {promised:?}, and took {taken:?}", outcome.plan));

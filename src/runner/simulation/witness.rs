@@ -188,14 +188,14 @@ impl Witness {
             && self.forced_until.get() > self.epoch.0;
         self.demand(has_lock || may_be_late, || format!("fencing: {holder} writes without the lock"));
         // With the state and the Lease both gone, nothing stands between two runs until the first one notices.
-        if !has_lock && self.facts.borrow().has_lost_a_state && !matches!(write, Write::WriteState(..)) {
+        if !has_lock && self.facts.borrow().has_lost_a_state && !matches!(write, Write::StoreState(..)) {
             if let Write::PatchNode(patch) = write {
                 labelled_plans(patch).for_each(|plan| self.excuse(model, plan, &patch.node));
             }
             return;
         }
         match write {
-            Write::WriteState(plan, next) => self.see_list(model, holder, plan, next),
+            Write::StoreState(plan, next) => self.see_list(model, holder, plan, next),
             Write::PatchNode(patch) => self.see_patch(model, patch),
             Write::CreateJob(plan, order) => self.see_job(model, holder, plan, order),
             Write::DeleteJob(job) if holder.starts_with("abort") => {
