@@ -67,7 +67,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l settle -d 'A
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, its turn' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l before-node -d 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l check -d 'A local shell command that must pass before a node counts as good; it gets the same variables' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l hook-timeout -d 'The time limit of --before-node and --check [default: --node-timeout]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l hook-timeout -d 'The time limit of --before-node, --check and --gate [default: --node-timeout]' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l grace -d 'How long a suspended Job out of turn, or a pod without its Job, is left alone' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l timeout -d 'Start no more nodes after this long; 0 means no limit' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l lock-timeout -d 'How long to wait for a lock holder that is alive; a silent one is always waited out' -r
@@ -88,13 +88,26 @@ admission\t''
 controller\t''
 window\t''
 server-version\t''
+gate\t''
+health\t''
 deleted-node\t'Not a check: a node that is deleted during its upgrade is skipped, and does not fail'"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l health -d 'Whether workloads and storage must be as well after a node\'s upgrade as before [default: on]' -r -f -a "on\t''
+off\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l health-timeout -d 'How long to wait for workloads, storage and gates [default: --node-timeout]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l max-unavailable -d 'The most selected nodes that may be down, cordoned or in their turn, over all plans; at least 1' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l gate -d 'A local shell command that must exit with 0 before each node starts, and before it counts as good; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l prometheus -d 'For `promql` gates: a URL, or NAMESPACE/SERVICE:PORT to go through the API server' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l prometheus-token-file -d 'A bearer token for its URL, in place of NODETURN_PROMETHEUS_TOKEN' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l prometheus-ca -d 'The certificate authorities for its URL, in PEM, in place of the system\'s' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l alertmanager -d 'For `alerts` gates: a URL, or NAMESPACE/SERVICE:PORT to go through the API server' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l alertmanager-token-file -d 'A bearer token for its URL, in place of NODETURN_ALERTMANAGER_TOKEN' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l alertmanager-ca -d 'The certificate authorities for its URL, in PEM, in place of the system\'s' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
 IfNotPresent\t''
 Never\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)' -r -F
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l junit -d 'Write a JUnit report, with a case for each node' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l summary -d 'Write a summary in Markdown' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l log-dir -d 'Write each node\'s Job logs to PLAN_NODE.log in this folder' -r -F
@@ -138,7 +151,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l settle -d 
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, its turn' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l before-node -d 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l check -d 'A local shell command that must pass before a node counts as good; it gets the same variables' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l hook-timeout -d 'The time limit of --before-node and --check [default: --node-timeout]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l hook-timeout -d 'The time limit of --before-node, --check and --gate [default: --node-timeout]' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l grace -d 'How long a suspended Job out of turn, or a pod without its Job, is left alone' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l timeout -d 'Start no more nodes after this long; 0 means no limit' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l lock-timeout -d 'How long to wait for a lock holder that is alive; a silent one is always waited out' -r
@@ -159,13 +172,26 @@ admission\t''
 controller\t''
 window\t''
 server-version\t''
+gate\t''
+health\t''
 deleted-node\t'Not a check: a node that is deleted during its upgrade is skipped, and does not fail'"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l health -d 'Whether workloads and storage must be as well after a node\'s upgrade as before [default: on]' -r -f -a "on\t''
+off\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l health-timeout -d 'How long to wait for workloads, storage and gates [default: --node-timeout]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l max-unavailable -d 'The most selected nodes that may be down, cordoned or in their turn, over all plans; at least 1' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l gate -d 'A local shell command that must exit with 0 before each node starts, and before it counts as good; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l prometheus -d 'For `promql` gates: a URL, or NAMESPACE/SERVICE:PORT to go through the API server' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l prometheus-token-file -d 'A bearer token for its URL, in place of NODETURN_PROMETHEUS_TOKEN' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l prometheus-ca -d 'The certificate authorities for its URL, in PEM, in place of the system\'s' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l alertmanager -d 'For `alerts` gates: a URL, or NAMESPACE/SERVICE:PORT to go through the API server' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l alertmanager-token-file -d 'A bearer token for its URL, in place of NODETURN_ALERTMANAGER_TOKEN' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l alertmanager-ca -d 'The certificate authorities for its URL, in PEM, in place of the system\'s' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
 IfNotPresent\t''
 Never\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)' -r -F
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l context -d 'The kubeconfig\'s context to use' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
@@ -214,7 +240,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l image-pull-
 IfNotPresent\t''
 Never\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)' -r -F
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l context -d 'The kubeconfig\'s context to use' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
@@ -258,6 +284,10 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -s v -l verbose
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -s h -l help -d 'Print help'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l user -d 'Bind the rights to this user' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l service-account -d 'Bind them to this account; without a namespace, it is the first plan\'s' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l health -d 'As for apply; `off` leaves out the rights to watch workloads and operators' -r -f -a "on\t''
+off\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l prometheus -d 'As for apply; a Service needs a right' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l alertmanager -d 'As for apply; a Service needs a right' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s o -l output -d 'Either gives JSON, which kubectl cannot misread' -r -f -a "text\t''
 json\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F

@@ -12,7 +12,7 @@ use crate::model::{Outcome, Tally};
 use crate::output::closing::Closing;
 use crate::output::preview::ClusterName;
 use crate::output::{ArtifactPaths, Artifacts, ReportOptions, Reporter, preview_text, terminal};
-use crate::runner::{self, Hooks, Prepared, RunError, Session};
+use crate::runner::{self, Hooks, Monitoring, Prepared, RunError, Session};
 use crate::text::some_of;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -22,6 +22,7 @@ struct Run<'a> {
     args: &'a Apply,
     global: &'a Global,
     reporter: Rc<Reporter>,
+    monitoring: Monitoring,
     outcomes: RefCell<Vec<Outcome>>,
     /// When the question was answered.
     started: Option<Instant>,
@@ -39,8 +40,14 @@ pub async fn run(args: &Apply, global: &Global) -> Result<Exit, Fatal> {
     let json = args.preview.output == PreviewFormat::Json;
     let options =
         ReportOptions { json, quiet: global.quiet, verbose: global.verbose > 0, follow: args.follow, simulated };
-    let mut run =
-        Run { args, global, reporter: Rc::new(Reporter::new(options)), outcomes: RefCell::default(), started: None };
+    let mut run = Run {
+        args,
+        global,
+        reporter: Rc::new(Reporter::new(options)),
+        monitoring: Monitoring::default(),
+        outcomes: RefCell::default(),
+        started: None,
+    };
     let result = run.all_the_way().await;
     let exit = result.as_ref().map_or_else(|fatal| fatal.exit, |exit| *exit);
     let outcomes = run.outcomes.take();
@@ -72,8 +79,10 @@ impl Run<'_> {
         self.reporter.write_to(artifacts);
         // Reading stdin may block for ever, so signals keep their default effect until it is done.
         let bundle = validate::accept(preview::load(&args.preview, global)?, global)?;
+
+        let mut request = preview::request(&args.preview, bundle)?;
+        self.monitoring = request.monitoring.clone().unwrap_or_default();
         let mut interrupts = Interrupts::listen()?;
-        let mut request = preview::request(&args.preview, bundle);
         request.run.will_apply = true;
         request.run.limits.follow_logs = args.follow || flags.log_dir.is_some();
         let question = Question::unless(args.yes || args.preview.simulation.simulate.is_some())?;
@@ -147,6 +156,7 @@ impl Run<'_> {
             preview: &prepared.preview,
             options: self.args.preview.job.options(),
             hooks,
+            monitoring: self.monitoring.clone(),
             lock_timeout: flags.lock_timeout,
             mode,
             outcomes: &self.outcomes,

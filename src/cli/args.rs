@@ -1,8 +1,9 @@
 //! The commands. The doc comments here and in `flags` are the text of `--help`.
 
 use super::flags::{ArtifactFlags, Connection, Files, JobFlags, Rollout, Selection, Simulation};
+use super::health_flags::HealthFlags;
 use crate::output::terminal::Colour;
-use crate::plan::duration;
+use crate::plan::{Switch, duration};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use std::time::Duration;
 
@@ -120,6 +121,8 @@ pub struct Preview {
     #[command(flatten)]
     pub rollout: Rollout,
     #[command(flatten)]
+    pub health: HealthFlags,
+    #[command(flatten)]
     pub job: JobFlags,
     #[command(flatten)]
     pub simulation: Simulation,
@@ -211,6 +214,15 @@ pub struct Rbac {
     /// Only what preview and status need
     #[arg(long)]
     pub read_only: bool,
+    /// As for apply; `off` leaves out the rights to watch workloads and operators
+    #[arg(long, value_name = "SWITCH")]
+    pub health: Option<Switch>,
+    /// As for apply; a Service needs a right
+    #[arg(long, value_name = "PLACE")]
+    pub prometheus: Option<String>,
+    /// As for apply; a Service needs a right
+    #[arg(long, value_name = "PLACE")]
+    pub alertmanager: Option<String>,
     /// Either gives JSON, which kubectl cannot misread
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub output: Format,

@@ -41,9 +41,10 @@ pub async fn open(connection: &Connection, simulation: &Simulation) -> Result<(B
             (read_snapshot(input, Timestamp::now()).map_err(unusable)?, format!("the snapshot {}", path.display()))
         }
     };
-    for node in &simulation.simulate_failure {
+    for failure in &simulation.simulate_failure {
+        let (node, breaks_pods) = failure.strip_suffix(":pods").map_or((failure.as_str(), false), |node| (node, true));
         let mut model = model.borrow_mut();
-        if !model.nodes.contains_key(node.as_str()) {
+        if !model.nodes.contains_key(node) {
             let message = format!("`{node}`, given to --simulate-failure, is not a node of {what}");
             return Err(Fatal::new(
                 Exit::Usage,
@@ -51,7 +52,11 @@ pub async fn open(connection: &Connection, simulation: &Simulation) -> Result<(B
                 format!("Its nodes are {}.", some_of(model.nodes.keys(), 10)),
             ));
         }
-        model.behaviours.entry(node.as_str().into()).or_default().failing_pods = usize::MAX;
+        let behaviour = model.behaviours.entry(node.into()).or_default();
+        match breaks_pods {
+            true => behaviour.breaks_pods = true,
+            false => behaviour.failing_pods = usize::MAX,
+        }
     }
     let name = ClusterName { text: format!("simulated, from {what}"), simulated: true, context: None, server: None };
     Ok((Backend::Simulated(Simulated::new(model)), name))

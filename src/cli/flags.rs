@@ -161,7 +161,7 @@ pub struct Rollout {
     /// A local shell command that must pass before a node counts as good; it gets the same variables
     #[arg(long, value_name = "CMD", value_parser = way_on::filled_in)]
     pub check: Option<String>,
-    /// The time limit of --before-node and --check [default: --node-timeout]
+    /// The time limit of --before-node, --check and --gate [default: --node-timeout]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     pub hook_timeout: Option<Duration>,
     /// How long a suspended Job out of turn, or a pod without its Job, is left alone
@@ -205,8 +205,8 @@ pub struct Simulation {
     /// `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)
     #[arg(long, value_name = "SNAPSHOT", require_equals = true)]
     pub simulate: Option<Option<PathBuf>>,
-    /// Rehearse a failure of this node's upgrade; repeatable
-    #[arg(long, value_name = "NODE", requires = "simulate")]
+    /// Rehearse a failure of this node's upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable
+    #[arg(long, value_name = "NODE[:pods]", requires = "simulate")]
     pub simulate_failure: Vec<String>,
 }
 

@@ -7,6 +7,7 @@ mod backend;
 mod dispatch;
 mod exit;
 mod flags;
+mod health_flags;
 mod interrupts;
 mod preview;
 mod question;

@@ -11,13 +11,17 @@ use crate::plan::{Bundle, Settings};
 use crate::policy::{Limits, Scope, Waivers};
 use crate::preflight::{Check, RunOptions};
 use crate::runner::{self, Prepared, Request};
+use std::time::Duration;
+
+/// However short `--health-timeout` is, a `--gate` command may take this long.
+const LEAST_GATE_TIME: Duration = Duration::from_secs(10);
 
 pub async fn run(args: &Preview, global: &Global) -> Result<Exit, Fatal> {
     let bundle = load(args, global)?;
     if args.output == PreviewFormat::Json && !bundle.is_valid() {
         validate::print_json(&bundle);
     }
-    let request = request(args, validate::accept(bundle, global)?);
+    let request = request(args, validate::accept(bundle, global)?)?;
     let (_, cluster, prepared) = look(args, global, &request).await?;
     let view = view(args, global, &cluster, &prepared);
     let written = match args.output {
@@ -40,18 +44,24 @@ pub fn load(args: &Preview, global: &Global) -> Result<Bundle, Fatal> {
         group_by: selection.group_by.clone(),
         max_failures: selection.max_failures,
         expect: args.rollout.expect,
+        health: args.health.health,
         after: Vec::new(),
     };
     args.files.load(&global.connection, settings)
 }
 
-pub fn request(args: &Preview, bundle: Bundle) -> Request {
-    let Preview { selection, rollout, .. } = args;
+pub fn request(args: &Preview, mut bundle: Bundle) -> Result<Request, Fatal> {
+    let Preview { selection, rollout, health, .. } = args;
+    let health_timeout = health.health_timeout.unwrap_or(rollout.node_timeout);
+    let monitoring = health.monitoring(rollout.hook_timeout.unwrap_or(health_timeout.max(LEAST_GATE_TIME)))?;
+    let monitoring = Some(monitoring).filter(|_| args.simulation.simulate.is_none());
+    bundle.plans.iter_mut().for_each(|plan| plan.gates.extend(health.command_gates()));
     let allows = |check| rollout.allow.contains(&check);
     let limits = Limits {
         grace: rollout.grace,
         settle: rollout.settle,
         node_timeout: rollout.node_timeout,
+        health_timeout,
         job_retries: args.job.job_retries,
         wait_for_window: rollout.wait_for_window,
         before_node_hook: rollout.before_node.is_some(),
@@ -74,12 +84,20 @@ pub fn request(args: &Preview, bundle: Bundle) -> Request {
         scope,
         rerun: selection.rerun,
         allow: rollout.allow.iter().copied().collect(),
+        max_unavailable: health.max_unavailable,
         will_apply: false,
     };
     // In a pod the downward API can say it; on a node itself, the host's name does.
     let own_node =
         std::env::var("NODE_NAME").ok().or_else(|| Some(gethostname::gethostname().to_str()?.to_lowercase()));
-    Request { plans: bundle.plans, companions: bundle.companions, options: args.job.options(), run, own_node }
+    Ok(Request {
+        plans: bundle.plans,
+        companions: bundle.companions,
+        options: args.job.options(),
+        run,
+        monitoring,
+        own_node,
+    })
 }
 
 pub async fn look(

@@ -2,6 +2,7 @@
 
 use super::args::{Global, Rbac};
 use super::exit::{Exit, Fatal};
+use super::health_flags::parse_place;
 use super::validate;
 use crate::job;
 use crate::model::{Right, names};
@@ -14,7 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 const GROUP: &str = "rbac.authorization.k8s.io";
 
 pub fn run(args: &Rbac, global: &Global) -> Result<Exit, Fatal> {
-    let bundle = validate::accept(args.files.load(&global.connection, Settings::default())?, global)?;
+    let settings = Settings { health: args.health, ..Settings::default() };
+    let bundle = validate::accept(args.files.load(&global.connection, settings)?, global)?;
     let homes: BTreeSet<&str> = bundle.plans.iter().map(|plan| plan.id.namespace.as_str()).collect();
     let first_home = bundle.plans.first().map_or("", |plan| &plan.id.namespace);
     let (subject, who) = subject(args, first_home)?;
@@ -24,7 +26,12 @@ pub fn run(args: &Rbac, global: &Global) -> Result<Exit, Fatal> {
     let unique = names::fingerprint(&scope.iter().map(String::as_str).collect::<Vec<_>>());
     let name = names::label_ending_in(&format!("nodeturn-{purpose}-{}", who.to_lowercase()), &unique);
 
-    let rights = rights(&bundle.plans, &bundle.companions, args.read_only);
+    let mut rights = rights(&bundle.plans, &bundle.companions, args.read_only);
+    for (flag, place) in [("prometheus", &args.prometheus), ("alertmanager", &args.alertmanager)] {
+        rights.extend(
+            place.as_ref().map(|place| parse_place(flag, place)).transpose()?.and_then(|place| place.right("get")),
+        );
+    }
     let namespaces: BTreeSet<&str> = rights.iter().map(|right| right.namespace.as_str()).collect();
     let mut items = Vec::new();
     for namespace in namespaces {
@@ -66,7 +73,7 @@ fn subject<'a>(args: &'a Rbac, default_namespace: &'a str) -> Result<(Value, &'a
 /// One rule for each resource and name, without what a wider right covers.
 fn rules(rights: &BTreeSet<Right>, namespace: &str) -> Vec<Value> {
     let covers = |wide: &Right, right: &Right| {
-        (wide.group, wide.resource, wide.verb) == (right.group, right.resource, right.verb)
+        (&wide.group, &wide.resource, wide.verb) == (&right.group, &right.resource, right.verb)
             && (&wide.namespace, &wide.name) != (&right.namespace, &right.name)
             && (wide.namespace.is_empty() || wide.namespace == right.namespace)
             && wide.name.is_empty()
@@ -75,7 +82,7 @@ fn rules(rights: &BTreeSet<Right>, namespace: &str) -> Vec<Value> {
     for right in
         rights.iter().filter(|right| right.namespace == namespace && !rights.iter().any(|wide| covers(wide, right)))
     {
-        verbs.entry((right.group, right.resource, right.name.as_str())).or_default().insert(right.verb);
+        verbs.entry((&right.group, &right.resource, right.name.as_str())).or_default().insert(right.verb);
     }
     let rule = |((group, resource, name), verbs)| match name {
         "" => json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}),

@@ -3,7 +3,7 @@
 use super::args::Preview;
 use super::dispatch::program_name;
 use crate::model::{Claim, Obstacle, Outcome, Stop};
-use crate::text::shell_word;
+use crate::text::{shell_word, without_credentials};
 
 /// Stands for a value that may be secret.
 const HIDDEN: &str = "…";
@@ -67,7 +67,8 @@ impl CommandLine {
             };
             let word = match flag {
                 "--var" => format!("{prefix}{}={HIDDEN}", shell_word(value.split('=').next().unwrap_or_default())),
-                "--before-node" | "--check" => format!("{prefix}{HIDDEN}"),
+                "--before-node" | "--check" | "--gate" => format!("{prefix}{HIDDEN}"),
+                "--prometheus" | "--alertmanager" if without_credentials(value) != value => format!("{prefix}{HIDDEN}"),
                 _ => format!("{prefix}{}", shell_word(value)),
             };
             words.push((

@@ -65,11 +65,12 @@ pub trait Records {
 
 /// Any other object, for preflight and for what is created before the first node. `None` stands for no namespace.
 pub trait Objects {
-    async fn server_version(&self) -> Result<String>;
     async fn allows(&self, right: &Right) -> Result<bool>;
     /// The namespace and name of the pod that we run in.
     fn own_pod(&self) -> Option<(String, String)>;
     async fn get<T: DeserializeOwned>(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Result<T>;
+    /// For discovery, kinds that only the cluster knows, and the proxy to a Service.
+    async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<T>;
     async fn list(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Wire>>;
     async fn create(&self, kind: Kind, namespace: Option<&str>, manifest: &Value, effect: Effect) -> Result<()>;
     async fn patch(&self, kind: Kind, namespace: &str, name: &str, patch: &Value, effect: Effect) -> Result<()>;

@@ -27,6 +27,18 @@ impl Kind {
     /// Those of system-upgrade-controller.
     pub const PLANS: Self = Self { group: "upgrade.cattle.io", version: "v1", plural: "plans" };
 
+    /// The built-in owners that say how many pods they want.
+    pub const WORKLOADS: [(&str, Self); 4] = [
+        ("Deployment", Self::DEPLOYMENTS),
+        ("DaemonSet", Self::DAEMON_SETS),
+        ("ReplicaSet", Self::of::<apps::v1::ReplicaSet>()),
+        ("StatefulSet", Self::of::<apps::v1::StatefulSet>()),
+    ];
+
+    pub fn of_workload(kind: &str) -> Option<Self> {
+        Self::WORKLOADS.into_iter().find(|(name, _)| *name == kind).map(|(_, kind)| kind)
+    }
+
     const fn of<K: k8s_openapi::Resource>() -> Self {
         Self { group: K::GROUP, version: K::VERSION, plural: K::URL_PATH_SEGMENT }
     }

@@ -2,6 +2,7 @@
 
 mod api;
 pub mod companions;
+pub mod discovery;
 mod error;
 mod kind;
 mod live;

@@ -6,7 +6,7 @@ use super::inventory::Inventory;
 use super::schedule::Natural;
 use super::{Engine, IdealCluster, Mode, Now, Output, PlanInput};
 use crate::model::{
-    Budget, Event, Failure, Job, JobDeletion, Name, Node, Obstacle, Outcome, Reason, Skip, StoredState, Wait,
+    Budget, Event, Failure, Job, JobDeletion, Name, Node, Obstacle, Outcome, PodHealth, Reason, Skip, StoredState, Wait,
 };
 use crate::policy::{Rules, Standing};
 use jiff::Timestamp;
@@ -24,6 +24,7 @@ pub struct ForecastInput<'a> {
     pub jobs: &'a [Job],
     pub states: &'a [StoredState],
     pub budgets: Vec<Budget>,
+    pub pods: Vec<PodHealth>,
     pub now: Timestamp,
 }
 
@@ -73,7 +74,8 @@ impl Forecast {
 pub fn forecast(mut plans: Vec<PlanInput>, input: ForecastInput) -> Vec<Forecast> {
     plans.iter_mut().for_each(shorten);
     let nodes = input.nodes.iter().map(|node| Node::clone(node));
-    let mut cluster = IdealCluster::new(&plans, nodes).with(input.jobs, input.states, input.budgets);
+    let mut cluster = IdealCluster::new(&plans, nodes).with(input.jobs, input.states, input.budgets, input.pods);
+    cluster.mend_pods(&plans);
     let mut recorders: Vec<Recorder> =
         plans.iter().map(|plan| Recorder { rules: plan.rules.clone(), ..Recorder::default() }).collect();
     let (mut engine, mut now) = (Engine::new(plans, Mode::RollOut), Now { wall: input.now, ..Now::default() });
@@ -113,10 +115,10 @@ pub fn forecast(mut plans: Vec<PlanInput>, input: ForecastInput) -> Vec<Forecast
 /// Leaves out what takes time or requests, but decides nothing.
 fn shorten(plan: &mut PlanInput) {
     let rules = &mut plan.rules;
-    (rules.cordon, rules.delay, rules.job_deadline) = (false, Duration::ZERO, None);
+    (rules.cordon, rules.recovers, rules.delay, rules.job_deadline) = (false, false, Duration::ZERO, None);
     let limits = &mut rules.limits;
     (limits.before_node_hook, limits.check_hook) = (false, false);
-    (limits.node_timeout, limits.settle) = (PATIENCE, Duration::ZERO);
+    (limits.node_timeout, limits.health_timeout, limits.settle) = (PATIENCE, PATIENCE, Duration::ZERO);
     // These refuse the whole run and are reported as findings; the order is shown regardless.
     (limits.waivers.downgrade, limits.waivers.skip_minor) = (true, true);
     rules.window.take_if(|_| limits.wait_for_window);

@@ -5,8 +5,8 @@
 use super::{Action, Call, Chore, Input, Output, Reply};
 use crate::job::JobOrder;
 use crate::model::{
-    ApplyingList, Budget, Change, Entry, Feed, Flaw, Job, JobEnd, JobKind, Name, Node, Observation, Outcome, Pod,
-    StoredState, keys,
+    ApplyingList, Budget, Change, Entry, Feed, Flaw, GateReading, Job, JobEnd, JobKind, Name, Node, Observation,
+    Outcome, PodHealth, Readiness, StoredState, keys,
 };
 use crate::policy::audit::Audit;
 use crate::policy::{Rules, proof};
@@ -14,8 +14,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub struct IdealCluster {
     plans: Vec<(Rules, ApplyingList)>,
-    /// For each plan, whether an earlier run began it.
-    resumed: Vec<bool>,
+    /// For each plan: whether an earlier run began it, and what its gates say.
+    facts: Vec<(bool, Vec<GateReading>)>,
+    /// Until they are asked for. No pod moves.
+    pods: Vec<PodHealth>,
     nodes: BTreeMap<Name, Node>,
     /// By node and name.
     jobs: BTreeMap<Name, BTreeMap<Name, Job>>,
@@ -23,6 +25,8 @@ pub struct IdealCluster {
     states: Vec<StoredState>,
     budgets: Vec<Budget>,
     /// The nodes that were found unwell in mid-turn, each with its plan, and are taken to recover.
+    recovered: BTreeSet<(usize, Name)>,
+    /// The same, for nodes whose pods were.
     mended: BTreeSet<(usize, Name)>,
     inputs: Vec<Input>,
 }
@@ -32,19 +36,39 @@ impl IdealCluster {
         Self {
             plans: plans.iter().map(|plan| (plan.rules.clone(), plan.state.applying.clone())).collect(),
             nodes: nodes.into_iter().map(|node| (node.name.clone(), node)).collect(),
-            resumed: plans.iter().map(|plan| plan.facts.is_unfinished).collect(),
+            facts: plans.iter().map(|plan| (plan.facts.is_unfinished, plan.facts.readings.clone())).collect(),
+            pods: Vec::new(),
             jobs: BTreeMap::new(),
             job_nodes: BTreeMap::new(),
             states: Vec::new(),
             budgets: Vec::new(),
+            recovered: BTreeSet::new(),
             mended: BTreeSet::new(),
             inputs: Vec::new(),
         }
     }
 
-    pub fn with(mut self, jobs: &[Job], states: &[StoredState], budgets: Vec<Budget>) -> Self {
+    pub fn with(mut self, jobs: &[Job], states: &[StoredState], budgets: Vec<Budget>, pods: Vec<PodHealth>) -> Self {
         jobs.iter().for_each(|job| self.put_job(job.clone()));
-        Self { states: states.to_vec(), budgets, ..self }
+        Self { states: states.to_vec(), budgets, pods, ..self }
+    }
+
+    /// Takes the pods to recover that have broken on a node in mid-turn.
+    pub fn mend_pods(&mut self, plans: &[super::PlanInput]) {
+        for (place, plan) in plans.iter().enumerate() {
+            let Some(baseline) = &plan.state.baseline else { continue };
+            for pod in self.pods.iter_mut().filter(|pod| pod.is_not_ready() && pod.workload.is_some()) {
+                let Some(entry) = plan.state.applying.get(&pod.node) else { continue };
+                let was_ready_here =
+                    entry.baseline.iter().any(|before| pod.workload.iter().any(|of| before.workloads.contains_key(of)));
+                let is_judged =
+                    entry.phase.is_underway() || entry.failure.is_some() && !plan.rules.scope.excludes(&pod.node);
+                if is_judged && (was_ready_here || !baseline.excuses_pod(pod)) {
+                    pod.readiness = Readiness::Ready;
+                    self.mended.insert((place, pod.node.clone()));
+                }
+            }
+        }
     }
 
     /// What the engine is to hear next.
@@ -62,18 +86,18 @@ impl IdealCluster {
         let foreign =
             self.states.iter().filter(is_foreign).flat_map(|stored| &stored.state).map(|state| &state.applying);
         let lists: Vec<_> = self.plans.iter().map(|(_, list)| list).chain(foreign).collect();
-        for (((rules, list), &is_resumed), outcome) in self.plans.iter().zip(&self.resumed).zip(outcomes) {
+        for (((rules, list), &(is_resumed, _)), outcome) in self.plans.iter().zip(&self.facts).zip(outcomes) {
             Audit { rules, list, is_resumed, lists: &lists }.correct(outcome, self.nodes.values());
         }
     }
 
     pub fn mended(&self, plan: usize) -> impl Iterator<Item = &Name> {
-        self.mended.iter().filter(move |(of, _)| *of == plan).map(|(_, node)| node)
+        self.recovered.union(&self.mended).filter(move |(of, _)| *of == plan).map(|(_, node)| node)
     }
 
     pub fn answer(&mut self, output: Output) {
         let (plan, action) = match output {
-            Output::Watch(feed) => return self.observe(self.listing(feed)),
+            Output::Watch(feed) => return self.watch(feed),
             Output::Action { plan, action } => (plan, action),
             Output::Event { .. } => return,
         };
@@ -86,7 +110,7 @@ impl IdealCluster {
                 let reply = self.reply(plan, call);
                 self.inputs.push(Input::Replied { plan, ticket, reply });
             }
-            Action::WatchPodsOn(node) => self.observe(self.listing(Feed::PodsOn(node))),
+            Action::WatchPodsOn(node) => self.watch(Feed::PodsOn(node)),
             Action::Chore(Chore::SetTtl { job, .. }) => self.delete_job(&job),
             _ => {}
         }
@@ -103,7 +127,7 @@ impl IdealCluster {
             Some(Flaw::NotReady | Flaw::Condition(_)) => entry.phase.is_underway(),
             flaw => flaw.is_some() && entry.phase.follows_job(),
         };
-        let is_upgraded = is_unwell && self.mended.insert((plan, name.clone())) || is_upgrading;
+        let is_upgraded = is_unwell && self.recovered.insert((plan, name.clone())) || is_upgrading;
         if is_upgraded {
             node.ready = true;
             node.bad_conditions.retain(|condition| entry.conditions.iter().flatten().any(|before| before == condition));
@@ -134,8 +158,9 @@ impl IdealCluster {
         namespaces.into_iter().for_each(|namespace| self.observe(Observation::Job(namespace, change(job.clone()))));
     }
 
-    fn listing(&self, feed: Feed) -> Observation {
-        match feed {
+    fn watch(&mut self, feed: Feed) {
+        let listing = match feed {
+            Feed::Pods => Observation::Pod(Change::Listed(std::mem::take(&mut self.pods))),
             Feed::Nodes => Observation::Node(Change::Listed(self.nodes.values().cloned().collect())),
             Feed::NodeLeases => Observation::NodeLease(Change::Listed(Vec::new())),
             Feed::Budgets => Observation::Budget(Change::Listed(self.budgets.clone())),
@@ -144,8 +169,9 @@ impl IdealCluster {
             }
             Feed::States(name) => Observation::State(name, Change::Listed(self.states.clone())),
             Feed::OurPods(name) => Observation::OurPod(name, Change::Listed(Vec::new())),
-            Feed::PodsOn(name) => Observation::PodOn(name, Change::Listed(Vec::<Pod>::new())),
-        }
+            Feed::PodsOn(name) => Observation::PodOn(name, Change::Listed(Vec::new())),
+        };
+        self.observe(listing);
     }
 
     fn reply(&mut self, plan: usize, call: Call) -> Reply {
@@ -162,6 +188,9 @@ impl IdealCluster {
             Call::Remove { jobs, pods, .. } => {
                 jobs.iter().for_each(|job| self.delete_job(&job.name));
                 Reply::Removed { jobs, pods }
+            }
+            Call::ReadGates(_) => {
+                Reply::Gates(self.facts.get(plan).map(|(_, readings)| readings.clone()).unwrap_or_default())
             }
             _ => Reply::Done,
         }

@@ -3,10 +3,12 @@
 use super::work_queue::Ticket;
 use crate::job::JobOrder;
 use crate::model::{
-    DaemonSets, Event, Failure, FailureReport, Feed, Halt, Hook, Job, Name, Node, NodePatch, NodeRevision, Observation,
-    Pod, State,
+    DaemonSets, Event, Failure, FailureReport, Feed, GateReading, Halt, Hook, Job, Name, Node, NodePatch, NodeRevision,
+    Observation, Pod, State, Workload,
 };
+use crate::plan::Gate;
 use jiff::Timestamp;
+use std::rc::Rc;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -84,6 +86,9 @@ pub enum Call {
     },
     ListPodsOn(Name),
     ListDaemonSets,
+    /// How many pods its owner wants.
+    ReadReplicas(Workload),
+    ReadGates(Rc<[Gate]>),
     ReadLog {
         node: Name,
         pod: Name,
@@ -120,6 +125,10 @@ pub enum Reply {
         retry_after: Option<Duration>,
     },
     Pods(Vec<Pod>),
+    /// `None` if that cannot be known. An owner that is deleted wants none.
+    Replicas(Option<usize>),
+    /// One for each gate.
+    Gates(Vec<GateReading>),
     Log(Vec<String>),
     HookFailed(Box<FailureReport>),
     Refused(String),

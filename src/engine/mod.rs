@@ -10,6 +10,7 @@
 mod demands;
 mod fencing;
 mod forecast;
+mod gates;
 mod ideal_cluster;
 mod inventory;
 mod io;

@@ -1,6 +1,7 @@
 //! One plan's part of a run. It holds the plan's parts together, and routes each piece of work to one of them.
 
 use super::demands::Demands;
+use super::gates::Gates;
 use super::inventory::{Changed, Inventory};
 use super::outbox::Outbox;
 use super::probes::Probes;
@@ -15,7 +16,9 @@ use super::turn::Turns;
 use super::view::{Mode, Shared, View};
 use super::work_queue::{Ticket, WorkKey};
 use super::{Action, Call, Now, Output, Reply};
-use crate::model::{ApplyingList, DaemonSets, Demand, Event, Halt, Name, NodeResult, Outcome, State, Stop};
+use crate::model::{
+    ApplyingList, DaemonSets, Demand, Event, GateReading, Halt, Name, NodeResult, Outcome, State, Stop, Unwell,
+};
 use crate::policy::{Rules, Standing};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -40,6 +43,8 @@ pub struct PreflightFacts {
     pub ready: Rc<BTreeSet<Name>>,
     /// An earlier run began this rollout, and did not finish it.
     pub is_unfinished: bool,
+    /// One for each of the plan's gates.
+    pub readings: Vec<GateReading>,
     pub is_forecast: bool,
 }
 
@@ -79,6 +84,7 @@ impl Rollout {
             candidates: Candidates::default(),
             results: Results::default(),
             demands: Demands::new(std::mem::take(&mut facts.demands), facts.is_forecast),
+            gates: Gates::default(),
             out: Outbox::new(place),
         };
         let (admission, turns, sweep, ttls, repair) = Default::default();
@@ -174,6 +180,18 @@ impl Rollout {
                 shared.out.ask(WorkKey::Refresh(seen.node.clone()), Call::ReadNodes(vec![seen.clone()]));
             }
             Changed::Doubtful(_) => {}
+            Changed::PodHealth { node, workload } => {
+                for entry in shared.slots.list().entries().iter().filter(|entry| entry.phase.follows_uncordon()) {
+                    let is_its_own = entry
+                        .baseline
+                        .as_ref()
+                        .zip(workload.as_ref())
+                        .is_some_and(|(before, of)| before.workloads.contains_key(of));
+                    if is_its_own || node.as_ref().is_none_or(|node| *node == entry.node) {
+                        shared.out.queue.touch(WorkKey::Turn(entry.node.clone()));
+                    }
+                }
+            }
             Changed::BudgetOpened(budget) => {
                 for entry in
                     shared.slots.list().entries().iter().filter(|entry| shared.demands.draws_on(&entry.node, budget))
@@ -202,6 +220,10 @@ impl Rollout {
                 _ if self.mode == Mode::Idle => {}
                 WorkKey::Refresh(node) => touch_node(&node, shared),
                 WorkKey::Probe(node) => shared.probes.look(&node, reply, view, &mut shared.out),
+                WorkKey::Gates => {
+                    shared.gates.note_reply(reply, view);
+                    self.turns.touch_all(&mut shared.out);
+                }
                 WorkKey::SideCall { node, about } => self.turns.note_side_reply(&node, &about, reply, view, shared),
                 WorkKey::Turn(node) => self.turns.look(&node, reply, view, shared),
                 WorkKey::Repair(node) => self.repair.look(&node, reply, view, shared),
@@ -240,6 +262,13 @@ impl Rollout {
         }
         outcome.nodes.extend(shared.results.all().map(|(node, result)| (node.clone(), result)));
         outcome.nodes.extend(upgraded_but_down(view, shared).map(|node| (node.clone(), NodeResult::Remaining)));
+        // The node whose pods have broken since its label is not through.
+        if let Some(Stop::Blocked { obstacle, .. }) = &outcome.stop
+            && let Some(Unwell::Pod { node, is_on_upgraded_node: true, .. }) = obstacle.unwell()
+        {
+            let result = outcome.nodes.entry(node.clone()).or_insert(NodeResult::Remaining);
+            *result = NodeResult::Remaining.max(*result);
+        }
         outcome
     }
 }

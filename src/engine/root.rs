@@ -4,7 +4,7 @@ use super::inventory::{Changed, Inventory};
 use super::rollout::{PlanInput, Rollout, Surroundings};
 use super::schedule::{Decision, Schedule};
 use super::{Action, Input, Mode, Now, Output};
-use crate::model::{Feed, Halt, Name, Outcome};
+use crate::model::{Event, Feed, Halt, Name, Outcome};
 use crate::policy::Rules;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -92,6 +92,7 @@ impl Engine {
                         self.inventory.set_own_list(&rollout.rules().id, &state.applying);
                     }
                     Output::Action { action: Action::EndTasks(node), .. } => self.inventory.forget_pods_on(node),
+                    Output::Event { event: Event::NodeDone { node, .. }, .. } => self.inventory.note_upgraded(node),
                     _ => {}
                 }
                 outputs.push(output);
@@ -162,6 +163,7 @@ fn feeds(rules: &Rules, mode: Mode) -> impl Iterator<Item = Feed> + use<> {
         (Feed::OurPods(namespace.clone()), true),
         (Feed::States(namespace), mode != Mode::Abort),
         (Feed::NodeLeases, !rules.limits.settle.is_zero()),
+        (Feed::Pods, rules.watches_pods),
         (Feed::Budgets, rules.respects_budgets()),
     ];
     feeds.into_iter().filter(|(_, is_wanted)| *is_wanted).map(|(feed, _)| feed)

@@ -2,7 +2,7 @@
 //!
 //! One write is under way at a time and carries every change made before it, so many admissions cost one swap.
 
-use crate::model::{ApplyingList, Name, State, StoredFailure};
+use crate::model::{ApplyingList, Name, RolloutBaseline, State, StoredFailure, StoredWait};
 use std::time::Duration;
 
 /// How long a change that nothing waits for may wait for a write that is needed anyway.
@@ -40,6 +40,22 @@ impl StateWriter {
     pub fn note_handed_back(&mut self, node: Name, failure: StoredFailure) {
         if self.state.handed_back.len() < MOST_NOTED {
             self.state.handed_back.insert(node, failure);
+        }
+    }
+
+    pub fn baseline(&self) -> Option<&RolloutBaseline> {
+        self.state.baseline.as_ref()
+    }
+
+    /// A change to it goes out with the next write, which is there before any node is disturbed.
+    pub fn baseline_mut(&mut self) -> &mut Option<RolloutBaseline> {
+        &mut self.state.baseline
+    }
+
+    pub fn note_waiting(&mut self, waiting: Option<StoredWait>, now: Duration) {
+        if self.state.waiting != waiting {
+            self.state.waiting = waiting;
+            self.write_soon(now);
         }
     }
 

@@ -131,6 +131,37 @@ fn the_fullest_list_stays_far_below_a_configmaps_limit() {
 }
 
 #[test]
+fn the_fullest_list_with_the_fullest_baselines_fits_a_configmap() {
+    use crate::model::{
+        NodeBaseline, Pod, PodIndex, PodPhase, Problem, Replicas, RolloutBaseline, StoredWait, Workload,
+    };
+    let mut state = State::decode(SAMPLE).unwrap();
+    let workload = |number| Workload::new("Deployment", "shop", &format!("app-{number}"));
+    let mut baseline = NodeBaseline::default();
+    while baseline.bytes() * HIGHEST_CAP < super::schedule::health::BASELINE_BYTES {
+        let replicas = Replicas { here: 110, ready: 150_000, not_ready: 150_000, template: u32::MAX };
+        baseline.workloads.insert(workload(baseline.workloads.len()), replicas);
+    }
+    let failure = Some(StoredFailure { phase: Phase::Upgrade, message: "x".repeat(200), exit_code: Some(1) });
+    let full =
+        Entry { failure, baseline: Some(baseline.into()), waiting: Some(StoredWait("x".repeat(200))), ..entry("") };
+    (0..HIGHEST_CAP)
+        .for_each(|number| state.applying.put(Entry { node: format!("{number:0253}").into(), ..full.clone() }));
+    let pod = |it: usize| Pod {
+        uid: it.to_string().into(),
+        workload: Some(workload(it)),
+        ready: it.is_multiple_of(2),
+        phase: PodPhase::Running,
+        ..Pod::default()
+    };
+    let mut pods = PodIndex::default();
+    pods.apply(Change::Listed((0..12_000).map(|it| (&pod(it)).into()).collect()));
+    let problems: Vec<Problem> = (0..9000).map(|it| Problem { object: it.to_string(), ..Problem::default() }).collect();
+    state.baseline.insert(RolloutBaseline::new(&pods, None)).excuse(problems.iter());
+    assert!(state.encode().len() < 1 << 20, "{} bytes", state.encode().len());
+}
+
+#[test]
 fn writes_of_a_long_list_keep_a_distance_and_those_of_a_short_one_do_not() {
     let second_write_is_due = |entries| {
         let (mut writer, mut list) = (StateWriter::new(State::default()), ApplyingList::default());
@@ -200,7 +231,7 @@ proptest! {
         let mut nodes: Vec<Node> = names.iter().map(|name| node(name)).collect();
         nodes.iter_mut().rev().take(servers).for_each(|node| node.labels.set("node-role.kubernetes.io/control-plane", Some("")));
         let shared: Vec<Rc<Node>> = nodes.iter().cloned().map(Rc::new).collect();
-        let input = ForecastInput { nodes: &shared, jobs: &[], states: &[], budgets: Vec::new(), now: Timestamp::default() };
+        let input = ForecastInput { nodes: &shared, jobs: &[], states: &[], budgets: Vec::new(), pods: Vec::new(), now: Timestamp::default() };
         let forecast = forecast(fresh(rules("")), input).remove(0);
         let mut rig = Rig::new(rules(""), nodes);
         names.iter().for_each(|_| rig.finish_job(0));

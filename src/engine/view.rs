@@ -2,6 +2,7 @@
 
 use super::Now;
 use super::demands::Demands;
+use super::gates::Gates;
 use super::inventory::{Inventory, JobCache};
 use super::outbox::Outbox;
 use super::probes::Probes;
@@ -52,6 +53,7 @@ pub struct Shared {
     pub results: Results,
     pub probes: Probes,
     pub demands: Demands,
+    pub gates: Gates,
     pub out: Outbox,
 }
 

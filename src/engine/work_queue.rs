@@ -11,6 +11,7 @@ pub enum WorkKey {
     /// A listed node of which the watch and a reply disagree.
     Refresh(Name),
     Probe(Name),
+    Gates,
     /// One of several calls that a step has under way, such as an eviction.
     SideCall {
         node: Name,

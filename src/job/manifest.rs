@@ -162,7 +162,9 @@ fn labels(target: &Target, node: &str) -> BTreeMap<String, String> {
 fn annotations(plan: &Plan, node: &str) -> Option<BTreeMap<String, String>> {
     let mut annotations = plan.annotations.clone();
     annotations.retain(|key, _| {
-        !key.contains("cattle.io/") && !key.contains("kubectl.kubernetes.io/") && key != keys::FULL_NODE_NAME
+        !key.contains("cattle.io/")
+            && !key.contains("kubectl.kubernetes.io/")
+            && ![keys::FULL_NODE_NAME, keys::GATES].contains(&key.as_str())
     });
     if !names::is_label_value(node) {
         annotations.insert(keys::FULL_NODE_NAME.into(), node.into());

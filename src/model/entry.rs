@@ -1,9 +1,10 @@
 //! What the applying list records of one node: enough for any later run to go on with its turn.
 
-use super::{Failure, Name, Node, Phase, Roles};
+use super::{Failure, Name, Node, NodeBaseline, Phase, Roles, Unwell};
 use crate::text::clipped;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use std::rc::Rc;
 
 /// The stored message is for `status`; the report has the whole of it.
 const STORED_MESSAGE: usize = 200;
@@ -44,6 +45,12 @@ pub struct Entry {
     pub succeeded: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deleted: Option<Deleted>,
+    /// The first attempt's. `None` if no run has noted it, and then the node's workloads are not checked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Rc<NodeBaseline>>,
+    /// What keeps it from recovering, for `status`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<StoredWait>,
 }
 
 /// What came of a node whose Node object was deleted during its upgrade.
@@ -67,8 +74,8 @@ impl Entry {
 
     pub fn job_has_succeeded(&self) -> bool {
         // Where `succeeded` was not written, only a first attempt's failure is sure to be about its own Job.
-        let failed_after_job = self.failure.as_ref().is_some_and(|f| matches!(f.phase, Phase::Verify | Phase::Soak));
-        self.succeeded || matches!(self.phase, Phase::Verify | Phase::Soak) || self.attempt == 1 && failed_after_job
+        let failed_after_job = self.failure.as_ref().is_some_and(|f| f.phase.follows_job());
+        self.succeeded || self.phase.follows_job() || self.attempt == 1 && failed_after_job
     }
 }
 
@@ -79,6 +86,15 @@ pub struct StoredFailure {
     pub message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredWait(pub String);
+
+impl From<&Unwell> for StoredWait {
+    fn from(unwell: &Unwell) -> Self {
+        Self(clipped(&unwell.to_string(), STORED_MESSAGE))
+    }
 }
 
 impl StoredFailure {

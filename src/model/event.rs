@@ -1,6 +1,6 @@
 //! What a run has to tell. Each variant's name is its `event` in JSON.
 
-use super::{Failure, FailureReport, Name, Obstacle, Phase, Reason, Wait};
+use super::{Failure, FailureReport, Name, Obstacle, Phase, Reason, Unwell, Wait};
 use std::time::Duration;
 
 /// Where events go.
@@ -135,6 +135,11 @@ pub enum Hold {
         limit: Duration,
         obstacle: Obstacle,
     },
+    /// A gate or an operator stays closed, which may well be the doing of a node that has failed before.
+    Blocked {
+        limit: Duration,
+        unwell: Unwell,
+    },
     /// Its teardown could not be finished.
     Stuck(Failure),
 }
@@ -148,6 +153,15 @@ pub enum Notice {
     NotSwept {
         name: Name,
         error: String,
+    },
+    /// Its turn began in a run that noted no baseline.
+    NotChecked {
+        node: Name,
+    },
+    /// It is not held against the node, which stays cordoned.
+    Excused {
+        node: Name,
+        unwell: Box<Unwell>,
     },
     /// From outside the engine.
     Text(String),

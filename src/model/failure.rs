@@ -1,6 +1,6 @@
 //! Why a node has failed. Each variant's name is its `code` in JSON.
 
-use super::{JobKind, Name, Wait};
+use super::{JobKind, Name, Unwell, Wait};
 use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
@@ -86,6 +86,10 @@ pub enum Failure {
     Proof {
         limit: Duration,
         flaw: Flaw,
+    },
+    NotRecovered {
+        limit: Duration,
+        unwell: Box<Unwell>,
     },
     /// After the uncordon, and before the done label.
     WentDown,

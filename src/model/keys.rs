@@ -14,6 +14,8 @@ pub const DISABLED: &str = "disabled";
 
 /// On a Job or pod whose node's name does not fit in [`NODE`].
 pub const FULL_NODE_NAME: &str = "nodeturn/node";
+/// On a plan.
+pub const GATES: &str = "nodeturn/gates";
 /// On a pull probe; the value is the plan.
 pub const PROBE: &str = "nodeturn/probe";
 /// On a state ConfigMap; the value is the plan.

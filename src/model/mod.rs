@@ -4,6 +4,7 @@
 //! that a large fleet fits in little memory. Waits, obstacles and failures get their words in `output/wording`.
 
 mod applying_list;
+mod baseline;
 mod budget;
 mod budget_index;
 mod cache;
@@ -21,20 +22,26 @@ mod outcome;
 mod phase;
 mod plan_id;
 mod pod;
+mod pod_health;
+mod pod_index;
+mod reading;
 mod reason;
 mod right;
 mod selector;
 mod state;
+mod unwell;
 mod wait;
 mod watch;
 mod wire;
+mod workload;
 mod workloads;
 
 pub use applying_list::ApplyingList;
+pub use baseline::{NodeBaseline, Replicas, RolloutBaseline};
 pub use budget::{Budget, Quantity};
 pub use budget_index::{Budgets, Demand};
 pub use cache::{Cache, Change, Object, Update};
-pub use entry::{Deleted, Entry, StoredFailure};
+pub use entry::{Deleted, Entry, StoredFailure, StoredWait};
 pub use event::{Event, Hold, JobDeletion, Notice, Sink, Skip};
 pub use failure::{Failure, FailureReport, Flaw, Hook, HookEnd, NodeChange, Remains, Undrainable};
 pub use job::{Job, JobEnd, JobKind};
@@ -46,13 +53,18 @@ pub use outcome::{Advice, Halt, Leftover, NodeResult, Outcome, Remark, Stop, Tal
 pub use phase::Phase;
 pub use plan_id::PlanId;
 pub use pod::{Owner, Pod, PodPhase, PullFault};
+pub use pod_health::{PodHealth, Readiness};
+pub use pod_index::PodIndex;
+pub use reading::{GateReading, Problem, Reading};
 pub use reason::Reason;
 pub use right::Right;
 pub use selector::Selector;
 pub use state::{Rerun, State, StateFault, StoredState};
+pub use unwell::Unwell;
 pub use wait::{EvictionRefusal, Refuser, Wait};
 pub use watch::{Feed, NodeLease, Observation};
 pub use wire::Wire;
+pub use workload::Workload;
 pub use workloads::{DaemonSets, PodsByNode, Seen, Workloads};
 
 /// An object's name or UID: cheap to clone, since names are the keys of most maps.

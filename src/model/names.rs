@@ -36,6 +36,15 @@ pub fn fingerprint(parts: &[&str]) -> String {
     digest
 }
 
+/// A number that stands for the text, and is the same in every release.
+pub fn number(text: &str) -> u64 {
+    Sha256::digest(text).iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte))
+}
+
+pub fn short_number(text: &str) -> u32 {
+    (number(text) >> 32) as u32
+}
+
 /// A DNS label that starts like `readable` and ends in `unique`.
 pub fn label_ending_in(readable: &str, unique: &str) -> String {
     let room = LABEL_LIMIT.saturating_sub(unique.len() + 1);

@@ -1,6 +1,6 @@
 //! Why a node may not start, or not go on to its upgrade. Each variant's name is its `code` in JSON.
 
-use super::{Name, PlanId};
+use super::{Name, PlanId, Unwell, Workload};
 use jiff::Zoned;
 
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
@@ -63,6 +63,22 @@ pub enum Obstacle {
     AfterPlan {
         plan: String,
     },
+    /// It has become so during this rollout.
+    Unwell(Box<Unwell>),
+    GateClosed(Box<Unwell>),
+    /// The node has the workload's last Ready pods.
+    LastReplicas {
+        workload: Workload,
+        node: Name,
+    },
+    /// `may_pass`: one of the nodes that are out is expected back.
+    MaxUnavailable {
+        most: usize,
+        out: Vec<Name>,
+        may_pass: bool,
+    },
+    /// The baselines of the listed nodes leave no room in the state for one more.
+    StateFull,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -89,12 +105,23 @@ pub enum Occupant {
     OutOfTurnPod,
 }
 
+impl From<Unwell> for Obstacle {
+    fn from(unwell: Unwell) -> Self {
+        if unwell.is_gate() { Self::GateClosed(unwell.into()) } else { Self::Unwell(unwell.into()) }
+    }
+}
+
 impl Obstacle {
-    /// Whether it may clear by itself within `--node-timeout`, and so is waited for.
+    /// Whether it may clear by itself, and so is waited for.
     pub fn may_pass(&self) -> bool {
         match self {
             Self::Claimed { claim: Claim::List { is_locked, .. } | Claim::Cordon { is_locked, .. }, .. } => !is_locked,
+            Self::MaxUnavailable { may_pass, .. } => *may_pass,
             Self::ServersInFlight
+            | Self::Unwell(_)
+            | Self::GateClosed(_)
+            | Self::LastReplicas { .. }
+            | Self::StateFull
             | Self::Quorum { .. }
             | Self::Budget { .. }
             | Self::OutOfTurnPod { .. }
@@ -111,6 +138,10 @@ impl Obstacle {
             | Self::WindowClosed { .. }
             | Self::AfterPlan { .. } => false,
         }
+    }
+
+    pub fn unwell(&self) -> Option<&Unwell> {
+        if let Self::Unwell(unwell) | Self::GateClosed(unwell) = self { Some(unwell) } else { None }
     }
 
     /// The first of the two, unless only the second may pass: one node that may yet start is reason enough to wait.

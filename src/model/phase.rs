@@ -14,6 +14,7 @@ pub enum Phase {
     Drain,
     Upgrade,
     Verify,
+    Recover,
     Soak,
     Failed,
 }
@@ -25,7 +26,12 @@ impl Phase {
     }
 
     pub fn follows_job(self) -> bool {
-        matches!(self, Self::Verify | Self::Soak)
+        self == Self::Verify || self.follows_uncordon()
+    }
+
+    /// The node is back in service, but does not count as good yet.
+    pub fn follows_uncordon(self) -> bool {
+        matches!(self, Self::Recover | Self::Soak)
     }
 
     pub fn precedes_upgrade(self) -> bool {

@@ -1,6 +1,6 @@
 //! A pod: a workload to drain, or one of our own.
 
-use super::{Labels, Name, Object, Wire, keys};
+use super::{Labels, Name, Object, Wire, Workload, keys, names};
 use jiff::Timestamp;
 
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,12 @@ pub struct Pod {
     pub node: Name,
     pub labels: Labels,
     pub owner: Option<Owner>,
+    pub workload: Option<Workload>,
+    /// Stands for the version of its workload's template.
+    pub template: u32,
+    pub restarts: u32,
+    /// When the last of its containers started.
+    pub started: Option<Timestamp>,
     pub created: Timestamp,
     pub deleted: Option<Timestamp>,
     pub phase: PodPhase,
@@ -108,23 +114,31 @@ impl Pod {
 }
 
 impl From<Wire> for Pod {
-    fn from(Wire { metadata, spec, status, .. }: Wire) -> Self {
+    fn from(wire: Wire) -> Self {
+        let workload = Workload::of(&wire).filter(|_| wire.metadata.label(keys::CONTROLLER).is_none());
+        let Wire { metadata, spec, status, .. } = wire;
+        let containers = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
         let container = status.container_statuses.iter().flatten().next();
         let ended = container.and_then(|c| c.state.terminated.as_ref());
-        let detail = ended.or(container.and_then(|c| c.state.waiting.as_ref()));
-        let trouble = [
-            Some((&status.reason, &status.message)),
-            detail.map(|detail| (&detail.reason, &detail.message)),
-            status.condition("PodScheduled", "False").map(|c| (&c.reason, &c.message)),
-        ];
+        let details = containers().filter_map(|c| c.state.terminated.as_ref().or(c.state.waiting.as_ref()));
+        let unscheduled = status.condition("PodScheduled", "False").map(|c| (&c.reason, &c.message));
+        let trouble =
+            [(&status.reason, &status.message)].into_iter().chain(details.map(|it| (&it.reason, &it.message)));
         let ordinary = ["", "Completed", "ContainerCreating", "PodInitializing"];
-        let trouble = trouble.into_iter().flatten().find(|(reason, _)| !ordinary.contains(&reason.as_str()));
+        let trouble = trouble.chain(unscheduled).find(|(reason, _)| !ordinary.contains(&reason.as_str()));
         let owner = metadata.owner_references.iter().flatten().find(|o| o.controller == Some(true));
         let node = match spec.node_name.as_str() {
             "" => metadata.target_node().unwrap_or_default(),
             bound => bound,
         };
         Self {
+            workload,
+            template: metadata
+                .label("pod-template-hash")
+                .or(metadata.label("controller-revision-hash"))
+                .map_or(0, names::short_number),
+            restarts: containers().fold(0, |sum, c| sum.saturating_add(c.restart_count)),
+            started: containers().filter_map(|c| c.state.running.as_ref()?.started_at).max(),
             node: node.into(),
             owner: owner.map(|owner| match (owner.api_version.as_str(), owner.kind.as_str()) {
                 ("apps/v1", "DaemonSet") => Owner::DaemonSet(owner.name.as_str().into()),

@@ -4,8 +4,8 @@
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Right {
     pub namespace: String,
-    pub group: &'static str,
-    pub resource: &'static str,
+    pub group: String,
+    pub resource: String,
     pub name: String,
     pub verb: &'static str,
     /// A run can do without it, at the cost of a check or a courtesy.
@@ -13,8 +13,17 @@ pub struct Right {
 }
 
 impl Right {
-    pub const EVERYTHING: Self =
-        Self { namespace: String::new(), group: "*", resource: "*", name: String::new(), verb: "*", optional: false };
+    /// In all namespaces.
+    pub fn anywhere(verb: &'static str, group: &str, resource: &str) -> Self {
+        Self {
+            namespace: String::new(),
+            group: group.into(),
+            resource: resource.into(),
+            name: String::new(),
+            verb,
+            optional: false,
+        }
+    }
 
     pub fn writes(&self) -> bool {
         !["get", "list", "watch"].contains(&self.verb)

@@ -1,6 +1,6 @@
 //! What a rollout keeps in the cluster. `docs/state.md` describes the format.
 
-use super::{ApplyingList, Name, Object, PlanId, StoredFailure, Wire, keys};
+use super::{ApplyingList, Name, Object, PlanId, RolloutBaseline, StoredFailure, StoredWait, Wire, keys};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -29,6 +29,12 @@ pub struct State {
     /// The last run's first few failures that left no entry behind, for `status`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub handed_back: BTreeMap<Name, StoredFailure>,
+    /// Noted just before the rollout's first node, and kept until it has finished.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<RolloutBaseline>,
+    /// What is unwell and keeps the next node from starting, for `status`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<StoredWait>,
 }
 
 /// A `--rerun` under way. The nodes that it has taken carry its `id`, so this does not grow.

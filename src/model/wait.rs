@@ -1,6 +1,6 @@
 //! What a node or a run waits for. Each variant's name is its `code` in JSON.
 
-use super::{Flaw, Name, Obstacle, Remains};
+use super::{Flaw, Name, Obstacle, Remains, Workload};
 use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
@@ -66,6 +66,8 @@ pub struct EvictionRefusal {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Refuser {
     Budget(Name),
+    /// We ourselves, since it is its workload's last Ready pod and another is on its way.
+    LastReplica(Workload),
     /// With what the server said.
     Other(String),
 }

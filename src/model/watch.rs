@@ -1,6 +1,6 @@
 //! What can be watched, and what a watch delivers.
 
-use super::{Budget, Change, Job, Name, Node, Object, Pod, StoredState, Wire};
+use super::{Budget, Change, Job, Name, Node, Object, Pod, PodHealth, StoredState, Wire};
 use jiff::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -8,6 +8,8 @@ pub enum Feed {
     Nodes,
     NodeLeases,
     Budgets,
+    /// The health of every pod in the cluster.
+    Pods,
     /// Upgrade Jobs of any plan and controller: in all namespaces or, if that is forbidden, in this one.
     Jobs(Name),
     /// The states of all plans, as far as for Jobs.
@@ -20,10 +22,12 @@ pub enum Feed {
 
 /// A change, with the namespace or node that its feed names.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "the engine gets it in a box")]
 pub enum Observation {
     Node(Change<Node>),
     NodeLease(Change<NodeLease>),
     Budget(Change<Budget>),
+    Pod(Change<PodHealth>),
     Job(Name, Change<Job>),
     State(Name, Change<StoredState>),
     OurPod(Name, Change<Pod>),
@@ -36,6 +40,7 @@ impl Observation {
             Self::Node(_) => Feed::Nodes,
             Self::NodeLease(_) => Feed::NodeLeases,
             Self::Budget(_) => Feed::Budgets,
+            Self::Pod(_) => Feed::Pods,
             Self::Job(namespace, _) => Feed::Jobs(namespace.clone()),
             Self::State(namespace, _) => Feed::States(namespace.clone()),
             Self::OurPod(namespace, _) => Feed::OurPods(namespace.clone()),

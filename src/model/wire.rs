@@ -66,7 +66,9 @@ lenient! {
         phase: String,
         reason: String,
         message: String,
+        init_container_statuses: Option<Vec<ContainerStatus>>,
         container_statuses: Option<Vec<ContainerStatus>>,
+        desired_number_scheduled: Option<i64>,
         succeeded: i64,
         disruptions_allowed: i64,
         expected_pods: i64,
@@ -74,8 +76,9 @@ lenient! {
     struct Condition { r#type: String, status: String, reason: String, message: String }
     struct NodeInfo { kubelet_version: String, #[serde(rename = "bootID")] boot_id: String }
     struct NodeImage { names: Option<Vec<String>> }
-    struct ContainerStatus { #[serde(rename = "imageID")] image_id: String, state: ContainerState }
-    struct ContainerState { waiting: Option<StateDetail>, terminated: Option<StateDetail> }
+    struct ContainerStatus { #[serde(rename = "imageID")] image_id: String, ready: bool, restart_count: u32, state: ContainerState }
+    struct ContainerState { waiting: Option<StateDetail>, running: Option<Running>, terminated: Option<StateDetail> }
+    struct Running { started_at: Option<Timestamp> }
     struct StateDetail { reason: String, message: String, exit_code: i32 }
 }
 

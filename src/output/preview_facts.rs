@@ -22,6 +22,7 @@ pub fn facts(view: &View, plan: &PlanPreview) -> Vec<(&'static str, String)> {
         ("Prepare", target.plan.prepare.as_ref().map(|prepare| command(view, prepare))),
         ("Command", Some(command(view, &target.plan.upgrade))),
         ("Steps", Some(steps(rules))),
+        ("Watches", watched(rules)),
         ("Channel", channel(view, plan)),
         ("Window", closing.map(|at| format!("open; nodes may start until {}", moment(&at)))),
         ("Policy", Some(policy(plan)).filter(|policy| !policy.is_empty())),
@@ -68,10 +69,20 @@ fn steps(rules: &Rules) -> String {
         Some("upgrade".to_owned()),
         Some(proof.into()),
         rules.cordon.then(|| "uncordon".into()),
+        rules.recovers.then(|| "recover".into()),
         (!rules.delay.is_zero()).then(|| format!("wait {}", span(rules.delay))),
         rules.limits.check_hook.then(|| "--check".into()),
     ];
     steps.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn watched(rules: &Rules) -> Option<String> {
+    let gates = rules
+        .gates
+        .iter()
+        .map(|gate| if gate.is_operator() { gate.name.clone() } else { format!("gate {}", gate.name) });
+    let watched = rules.watches_pods.then(|| "workloads".to_owned()).into_iter().chain(gates);
+    Some(some_of(watched, 12)).filter(|watched| !watched.is_empty())
 }
 
 fn channel(view: &View, plan: &PlanPreview) -> Option<String> {
@@ -92,6 +103,7 @@ fn policy(plan: &PlanPreview) -> String {
         settings
             .max_failures
             .map(|share| format!("tolerates {}", counted(share.of(plan.forecast.selected), "failure"))),
+        rules.max_unavailable.as_ref().map(|limit| format!("at most {} unavailable", counted(limit.most, "node"))),
         rules.rerun.as_ref().map(|_| rerun.into()),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")

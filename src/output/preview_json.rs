@@ -24,7 +24,15 @@ struct PlanJson<'a> {
     hash: &'a str,
     image: &'a str,
     concurrency: usize,
+    watches: Watches<'a>,
     nodes: Vec<NodeJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct Watches<'a> {
+    workloads: bool,
+    operators: Vec<&'a str>,
+    gates: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -67,7 +75,11 @@ fn plan<'a>(plan: &'a PlanPreview) -> PlanJson<'a> {
         }
     };
     let rules = &plan.rules;
+    let names = |of_operators| {
+        rules.gates.iter().filter(|gate| gate.is_operator() == of_operators).map(|gate| &*gate.name).collect()
+    };
     PlanJson {
+        watches: Watches { workloads: rules.watches_pods, operators: names(true), gates: names(false) },
         name: &rules.id.name,
         namespace: &rules.id.namespace,
         version: &rules.version,

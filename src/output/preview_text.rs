@@ -55,7 +55,7 @@ fn finding(finding: &Finding) -> String {
     let tag = severity(finding.severity, &format!("{}[{}]", finding.severity.name(), finding.check.name()));
     let plan = finding.plan.as_ref().filter(|_| finding.checked).map(|plan| format!(" {plan}:")).unwrap_or_default();
     let message = wrapped(&format!("{tag}{} {}", bold(&plan), harmless(&finding.message)), 4);
-    match finding.checked {
+    match finding.checked && !finding.remedy.is_empty() {
         true => format!("{message}\n{}", wrapped(&format!("  {} {}", cyan("→"), harmless(&finding.remedy)), 4)),
         false => message,
     }

@@ -2,7 +2,7 @@
 
 use super::event_json;
 use super::terminal::{bold, cyan, dim, red, wrapped};
-use crate::model::{Lease, Name, Node, Phase, PlanId, State, StoredFailure, keys, names};
+use crate::model::{Lease, Name, Node, Phase, PlanId, State, StoredFailure, StoredWait, keys, names};
 use crate::policy::{Rules, Standing};
 use crate::text::{harmless, span};
 use jiff::Timestamp;
@@ -20,6 +20,7 @@ pub struct PlanStatus {
     applying: Vec<Applying>,
     failures: Vec<NodeFailure>,
     lock: Option<LockStatus>,
+    waiting: Option<StoredWait>,
 }
 
 #[derive(Serialize)]
@@ -29,6 +30,7 @@ struct Applying {
     attempt: u32,
     since: Timestamp,
     cordoned: bool,
+    waiting: Option<StoredWait>,
 }
 
 #[derive(Serialize)]
@@ -74,6 +76,7 @@ impl PlanStatus {
             selected,
             done,
             remaining: selected - done,
+            waiting: state.waiting.clone(),
             applying: entries
                 .iter()
                 .map(|entry| Applying {
@@ -81,6 +84,7 @@ impl PlanStatus {
                     phase: entry.phase,
                     attempt: entry.attempt,
                     since: entry.since,
+                    waiting: entry.waiting.clone(),
                     cordoned: nodes.iter().any(|node| node.uid == entry.uid && node.unschedulable),
                 })
                 .collect(),
@@ -111,7 +115,7 @@ impl PlanStatus {
                 None => "free; no run is under way".into(),
             },
         ));
-        for Applying { node, phase, attempt, since, cordoned } in &self.applying {
+        for Applying { node, phase, attempt, since, cordoned, waiting } in &self.applying {
             let cordoned = if *cordoned { ", cordoned" } else { "" };
             lines.push(field(
                 "Applying",
@@ -122,7 +126,9 @@ impl PlanStatus {
                     ago(*since)
                 ),
             ));
+            lines.extend(waiting.iter().map(|StoredWait(why)| field("", format!("waits: {}", harmless(why)))));
         }
+        lines.extend(self.waiting.iter().map(|StoredWait(why)| field("Held up", harmless(why).into_owned())));
         for NodeFailure { node, phase, message, exit_code, held } in &self.failures {
             let code = exit_code.map(|code| format!(", exit code {code}")).unwrap_or_default();
             let after = if *held { "" } else { " (back in service)" };

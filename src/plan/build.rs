@@ -3,8 +3,8 @@
 use super::model::{PodOptions, expand_label};
 use super::yaml::{Lines, Tree};
 use super::{
-    Container, Drain, Fault, KubeVersion, LoadOptions, Plan, Release, Settings, Share, Version, Window, duration, hash,
-    window,
+    Container, Drain, Fault, Gate, KubeVersion, LoadOptions, Plan, Release, Settings, Share, Version, Window, duration,
+    gate_list, hash, window,
 };
 use crate::model::{PlanId, Selector, keys, names};
 use crate::text::nearest;
@@ -20,6 +20,8 @@ const SECONDS_BELOW: u64 = 1_000_000;
 
 pub struct Builder<'a> {
     pub checked: &'a Value,
+    /// The whole file.
+    pub text: &'a str,
     pub tree: &'a Tree,
     pub lines: &'a Lines,
     pub options: &'a LoadOptions,
@@ -50,6 +52,7 @@ impl Builder<'_> {
         let annotations: BTreeMap<String, String> = self.get("metadata.annotations").unwrap_or_default();
         let plan = Plan {
             settings: self.settings(&annotations),
+            gates: annotations.get(keys::GATES).map(|text| self.gates(text)).unwrap_or_default(),
             window: self.window(),
             delay: self.duration("spec.postCompleteDelay").unwrap_or_default(),
             post_complete_labels: self.post_complete_labels(release.as_ref()),
@@ -210,11 +213,23 @@ impl Builder<'_> {
         Some(Window { days, start: start?, end: end?, zone })
     }
 
+    fn gates(&mut self, text: &str) -> Vec<Gate> {
+        let (gates, faults) = gate_list::parse(text);
+        let first = self.lines.at(&format!("metadata.annotations.{}", keys::GATES));
+        // Only in a block do the annotation's lines stand as lines of the file.
+        let is_block = || self.text.lines().nth(first.saturating_sub(1)).is_some_and(|line| line.contains(": |"));
+        let is_block = !faults.is_empty() && is_block();
+        let in_file =
+            |fault: Fault| Fault { line: Some(first + fault.line.filter(|_| is_block).unwrap_or(0)), ..fault };
+        self.faults.extend(faults.into_iter().map(in_file));
+        gates
+    }
+
     fn settings(&mut self, annotations: &BTreeMap<String, String>) -> Settings {
         let mut settings =
             Settings { concurrency: self.get("spec.concurrency").map(Share::Nodes), ..Settings::default() };
         for (key, value) in annotations {
-            let Some(name) = key.strip_prefix(Settings::PREFIX) else { continue };
+            let Some(name) = key.strip_prefix(Settings::PREFIX).filter(|_| key != keys::GATES) else { continue };
             let path = format!("metadata.annotations.{key}");
             match settings.annotate(name, value) {
                 Ok(true) => {}

@@ -168,7 +168,9 @@ impl Loader<'_> {
     fn plan(&mut self, tree: &Tree, source: &Source, faults: &mut Vec<Fault>) {
         let checked = self.checked(tree, schema::PLAN, false, faults);
         let lines = &Lines::of(tree);
-        let Some(plan) = (Builder { checked: &checked, tree, lines, options: self.options, faults }).plan() else {
+        let Some(plan) =
+            (Builder { checked: &checked, text: &source.text, tree, lines, options: self.options, faults }).plan()
+        else {
             return;
         };
         let line = lines.at("metadata.name");

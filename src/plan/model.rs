@@ -1,6 +1,6 @@
 //! A validated plan, and the same with its version and hash settled.
 
-use super::{Expect, KubeVersion, SecretContent, Settings, Version, Window, hash};
+use super::{Expect, Gate, KubeVersion, SecretContent, Settings, Version, Window, hash};
 use crate::model::names::{self, Image};
 use crate::model::{JobKind, PlanId, Selector, keys};
 use k8s_openapi::api::core::v1::{EnvFromSource, EnvVar, LocalObjectReference, SecurityContext, Toleration};
@@ -25,6 +25,7 @@ pub struct Plan {
     /// The selector as written, which is stored for `status`.
     pub raw_selector: LabelSelector,
     pub settings: Settings,
+    pub gates: Vec<Gate>,
     pub window: Option<Window>,
     pub prepare: Option<Container>,
     /// The plan named by a stock k3s or RKE2 `prepare`, which stands for "wait for the servers".

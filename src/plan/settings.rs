@@ -44,8 +44,17 @@ pub enum Expect {
     Reboot,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Switch {
+    #[value(alias = "true")]
+    On,
+    #[value(alias = "false")]
+    Off,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    pub health: Option<Switch>,
     pub concurrency: Option<Share>,
     pub canary: Option<usize>,
     pub group_by: Option<String>,
@@ -56,7 +65,8 @@ pub struct Settings {
 
 impl Settings {
     pub const PREFIX: &str = "nodeturn/";
-    pub const NAMES: [&str; 6] = ["concurrency", "canary", "group-by", "max-failures", "expect", "after"];
+    pub const NAMES: [&str; 8] =
+        ["concurrency", "canary", "group-by", "max-failures", "expect", "after", "health", "gates"];
 
     /// Takes in the annotation `nodeturn/<name>`. `Ok(false)` means that there is no such setting.
     pub fn annotate(&mut self, name: &str, value: &str) -> Result<bool, String> {
@@ -70,6 +80,10 @@ impl Settings {
                 self.expect = Some(expect.map_err(|_| format!("`{value}` is not auto, kubelet-version or reboot"))?);
             }
             "after" => self.after = value.split(',').map(str::trim).filter(|p| !p.is_empty()).map(Into::into).collect(),
+            "health" => {
+                self.health =
+                    Some(clap::ValueEnum::from_str(value, true).map_err(|_| format!("`{value}` is not on or off"))?)
+            }
             _ => return Ok(false),
         }
         Ok(true)
@@ -79,6 +93,10 @@ impl Settings {
         if names::is_label_key(text) { Ok(text.to_owned()) } else { Err(format!("`{text}` is not a label key")) }
     }
 
+    pub fn watches_health(&self) -> bool {
+        self.health != Some(Switch::Off)
+    }
+
     /// A flag beats an annotation.
     pub fn override_with(&mut self, flags: &Self) {
         self.concurrency = flags.concurrency.or(self.concurrency);
@@ -86,5 +104,6 @@ impl Settings {
         self.group_by = flags.group_by.clone().or(self.group_by.take());
         self.max_failures = flags.max_failures.or(self.max_failures);
         self.expect = flags.expect.or(self.expect);
+        self.health = flags.health.or(self.health);
     }
 }

@@ -8,6 +8,7 @@ pub struct Limits {
     pub grace: Duration,
     pub settle: Duration,
     pub node_timeout: Duration,
+    pub health_timeout: Duration,
     pub job_retries: u16,
     pub wait_for_window: bool,
     pub before_node_hook: bool,

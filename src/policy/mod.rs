@@ -9,8 +9,10 @@ pub mod patches;
 pub mod plan_order;
 pub mod proof;
 pub mod quorum;
+pub mod recovery;
+pub mod replicas;
 mod rules;
 pub mod skew;
 
 pub use limits::{Limits, Scope, Waivers};
-pub use rules::{HIGHEST_CAP, Rules, Standing};
+pub use rules::{HIGHEST_CAP, MaxUnavailable, Rules, Standing};

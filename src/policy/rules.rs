@@ -2,9 +2,10 @@
 
 use super::{Limits, Scope};
 use crate::model::{Deleted, Entry, JobKind, Node, PlanId, Selector, State, keys, names};
-use crate::plan::{Drain, Expect, KubeVersion, Settings, Share, Target, Window};
+use crate::plan::{Drain, Expect, Gate, KubeVersion, Settings, Share, Target, Window};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::time::Duration;
 
 /// So that the applying list stays far below a ConfigMap's megabyte.
@@ -32,12 +33,37 @@ pub struct Rules {
     pub job_deadline: Option<Duration>,
     /// `postCompleteDelay`.
     pub delay: Duration,
+    /// The plan's own, those of `--gate`, and the operators that were found.
+    pub gates: Rc<[Gate]>,
+    /// Health is on, and the credentials may watch all pods.
+    pub watches_pods: bool,
+    /// Whether a turn has the phase `recover`.
+    pub recovers: bool,
+    pub max_unavailable: Option<MaxUnavailable>,
     pub limits: Limits,
     pub scope: Scope,
     /// The id of the `--rerun`.
     pub rerun: Option<String>,
     /// The node that nodeturn itself runs on.
     pub own_node: Option<String>,
+}
+
+/// At most so many of the nodes that any plan of the run selects may be out, for whatever reason.
+#[derive(Clone, Debug)]
+pub struct MaxUnavailable {
+    pub most: usize,
+    pub selectors: Rc<[Selector]>,
+}
+
+impl MaxUnavailable {
+    pub fn new<'n>(share: Share, selectors: Rc<[Selector]>, nodes: impl Iterator<Item = &'n Node>) -> Self {
+        let all = Self { most: 0, selectors };
+        Self { most: share.of(nodes.filter(|node| all.counts(node)).count()).max(1), ..all }
+    }
+
+    pub fn counts(&self, node: &Node) -> bool {
+        self.selectors.iter().any(|selector| selector.matches(&node.labels))
+    }
 }
 
 /// Where a node stands with a plan, by its own labels and status.
@@ -82,8 +108,7 @@ impl Rules {
             delay: plan.delay,
             limits,
             scope,
-            rerun: None,
-            own_node: None,
+            ..Self::default()
         }
     }
 

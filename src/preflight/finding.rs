@@ -24,6 +24,8 @@ pub enum Check {
     Controller,
     Window,
     ServerVersion,
+    Gate,
+    Health,
     /// Not a check: a node that is deleted during its upgrade is skipped, and does not fail.
     DeletedNode,
     /// What earlier runs and other plans have left, which is never more than a warning.
@@ -69,6 +71,10 @@ impl Finding {
 
     pub fn warning(check: Check, message: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(check, message, remedy) }
+    }
+
+    pub fn notice(check: Check, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Notice, ..Self::error(check, message, "") }
     }
 
     pub fn not_made(check: Check, why: &str) -> Self {

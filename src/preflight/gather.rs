@@ -5,10 +5,17 @@ use crate::cluster::{ApiError, Cause, Cluster, Found, Kind, briefly, companions}
 use crate::model::{Pod, Right, Seen, Wire, Workloads};
 use crate::plan::{Companion, CompanionKind, ObjectName};
 use futures::future::try_join_all;
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 type Result<T> = std::result::Result<T, ApiError>;
+
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ServerVersion {
+    git_version: String,
+}
 
 pub async fn gather(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Snapshot> {
     let (nodes, workloads, mut snapshot) = tokio::try_join!(
@@ -19,6 +26,10 @@ pub async fn gather(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Snaps
     )?;
     snapshot.nodes = nodes.into_iter().map(Rc::new).collect();
     snapshot.workloads = workloads;
+    if inputs.will_apply && inputs.targets.iter().any(|target| target.plan.settings.watches_health()) {
+        snapshot.may_watch_pods =
+            seen(async || cluster.allows(&Right::anywhere("watch", "", "pods")).await).await? != Ok(false);
+    }
     snapshot.denied = denied(cluster, &rights_to_apply(inputs, &snapshot)).await?;
     for target in inputs.targets {
         if let Some(refusal) = dry_runs::of_jobs(cluster, inputs, target, &snapshot).await? {
@@ -37,7 +48,11 @@ async fn seen<T>(request: impl AsyncFn() -> Result<T>) -> Result<Seen<T>> {
 
 async fn workloads(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Workloads> {
     if inputs.targets.iter().all(|target| target.plan.drain.is_none()) {
-        return Ok(Workloads::default());
+        let mut workloads = Workloads::default();
+        if inputs.targets.iter().any(|target| target.plan.settings.watches_health()) {
+            workloads.pods = seen(async || cluster.all_pods().await).await?;
+        }
+        return Ok(workloads);
     }
     let (pods, budgets, daemon_sets) = tokio::try_join!(
         biased;
@@ -56,7 +71,8 @@ async fn surroundings(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Sna
         snapshot.own_node = pod.ok().map(|pod| Pod::from(pod).node.to_string());
     }
     // A gateway may well not pass this path on.
-    snapshot.server_version = cluster.server_version().await.map_err(|error| error.message);
+    snapshot.server_version =
+        cluster.get_path("/version").await.map(|it: ServerVersion| it.git_version).map_err(|error| error.message);
     for name in inputs.namespaces() {
         let (namespace, jobs, lease) = tokio::try_join!(
             biased;
@@ -108,7 +124,7 @@ async fn presence(cluster: &impl Cluster, object: &ObjectName, in_files: Option<
 async fn denied(cluster: &impl Cluster, rights: &[Right]) -> Result<Seen<BTreeMap<Right, bool>>> {
     seen(async || {
         // One question settles it for an administrator.
-        let is_admin = cluster.allows(&Right::EVERYTHING).await?;
+        let is_admin = cluster.allows(&Right::anywhere("*", "*", "*")).await?;
         let mut denied = BTreeMap::new();
         for batch in rights.chunks(8) {
             let answers =

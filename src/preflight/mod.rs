@@ -12,6 +12,7 @@ mod peer;
 mod preview;
 mod rights;
 mod snapshot;
+mod survey;
 
 pub use creations::Creation;
 pub use finding::{Check, Finding};
@@ -19,3 +20,4 @@ pub use gather::gather;
 pub use preview::{PlanPreview, PodActions, Preview, RunOptions, preview};
 pub use rights::{rights, rights_to_apply};
 pub use snapshot::{Inputs, Namespace, PeerPlan, Presence, Snapshot};
+pub use survey::Survey;

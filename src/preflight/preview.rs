@@ -6,8 +6,8 @@ use super::drains::{self, Drains};
 use super::{Check, Creation, Finding, Inputs, Snapshot};
 use crate::engine::{Forecast, ForecastInput, Mode, NodeForecast, PlanInput, PreflightFacts, forecast};
 use crate::model::{Entry, Job, Name, NodeResult, Outcome, Phase, Pod, Reason, State, StoredState, keys, names};
-use crate::plan::{Severity, Target};
-use crate::policy::{Limits, Rules, Scope, plan_order, proof};
+use crate::plan::{Severity, Share, Target};
+use crate::policy::{Limits, MaxUnavailable, Rules, Scope, plan_order, proof};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -17,6 +17,7 @@ pub struct RunOptions {
     pub limits: Limits,
     pub scope: Scope,
     pub rerun: bool,
+    pub max_unavailable: Option<Share>,
     pub allow: BTreeSet<Check>,
     /// Read-only credentials are a fault in a run, but not in a preview.
     pub will_apply: bool,
@@ -28,7 +29,7 @@ pub struct Preview {
     pub findings: Vec<Finding>,
     pub creations: Vec<Creation>,
     pub taken: jiff::Timestamp,
-    /// How each plan would end if the run began now. The plans' own forecasts show the run as if every window were open.
+    /// How each plan would end if the run began now. The plans' own forecasts show the run as if every window and gate were open.
     pub outlook: Vec<Outcome>,
 }
 
@@ -38,6 +39,8 @@ pub struct PlanPreview {
     pub forecast: Forecast,
     pub facts: PreflightFacts,
     pub pods: BTreeMap<Name, PodActions>,
+    /// An earlier run has noted what was unwell before this rollout, and that still counts.
+    pub has_baseline: bool,
     /// An unfinished `--rerun` goes on, in place of a new one.
     pub resumes_rerun: bool,
     /// The nodes that an earlier run of this very rollout has left on the list, and whether each needs a new Job.
@@ -103,12 +106,20 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
     let drains: Vec<Drains> =
         targets.iter().map(|target| drains::work_out(target.plan.drain.as_ref(), snapshot)).collect();
     let ready = Rc::new(snapshot.nodes.iter().filter(|node| node.ready).map(|node| node.name.clone()).collect());
+    let max_unavailable = options.max_unavailable.map(|share| {
+        let selectors = targets.iter().map(|target| target.plan.selector.clone()).collect();
+        MaxUnavailable::new(share, selectors, snapshot.nodes.iter().map(Rc::as_ref))
+    });
     let plan_input = |(target, drains): (&Rc<Target>, &Drains)| {
         let stored = states.iter().find(|stored| stored.plan == target.plan.id);
-        let state = stored.and_then(|stored| stored.state.clone().ok()).unwrap_or_default();
+        let mut state = stored.and_then(|stored| stored.state.clone().ok()).unwrap_or_default();
         let is_unfinished = !state.finished && state.hash == target.hash;
-        let facts = PreflightFacts { ready: Rc::clone(&ready), is_unfinished, ..drains.facts.clone() };
-        PlanInput { rules: rules_for(target, &state, snapshot, options), state, facts }
+        // A new version may be the cure for a failed node, whose damage must not count as old then.
+        state.baseline.take_if(|_| !is_unfinished && state.applying.entries().is_empty());
+        let readings = snapshot.survey.of(&target.plan).map(|(_, reading)| reading.clone()).collect();
+        let facts = PreflightFacts { ready: Rc::clone(&ready), is_unfinished, readings, ..drains.facts.clone() };
+        let rules = Rules { max_unavailable: max_unavailable.clone(), ..rules_for(target, &state, snapshot, options) };
+        PlanInput { rules, state, facts }
     };
     let planned: Vec<PlanInput> = targets.iter().zip(&drains).map(plan_input).collect();
     let (forecasts, outlook) = forecast_run(&planned, snapshot, states);
@@ -138,6 +149,7 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
         let entries = state.applying.entries().iter().filter(|entry| entry.hash == target.hash);
         plans.push(PlanPreview {
             listed: entries.map(|entry| (entry.node.clone(), needs_job(entry))).collect(),
+            has_baseline: state.baseline.is_some(),
             resumes_rerun: rules.rerun.is_some() && rules.rerun == state.rerun.map(|rerun| rerun.id),
             pods: pod_actions(drains, &forecast),
             target,
@@ -151,17 +163,31 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
     Preview { plans, findings, creations: creations(inputs, snapshot), taken: snapshot.taken, outlook }
 }
 
-/// The run with every window open, and how it would end as the windows are.
+/// The run with every window and gate open, and how it would end as they are.
 fn forecast_run(plans: &[PlanInput], snapshot: &Snapshot, states: &[StoredState]) -> (Vec<Forecast>, Vec<Outcome>) {
     let jobs = snapshot.jobs.clone().unwrap_or_else(|_| plans.iter().flat_map(recorded_jobs).collect());
-    let run = |plans| {
+    let run = |plans: Vec<PlanInput>| {
         let budgets = snapshot.workloads.budgets.iter().flat_map(|all| all.iter()).cloned().collect();
-        forecast(plans, ForecastInput { nodes: &snapshot.nodes, jobs: &jobs, states, budgets, now: snapshot.taken })
+        let watched = snapshot.workloads.pods.iter().filter(|_| plans.iter().any(|plan| plan.rules.watches_pods));
+        let pods = watched.flat_map(|by_node| by_node.values()).flatten().map(Into::into).collect();
+        forecast(
+            plans,
+            ForecastInput { nodes: &snapshot.nodes, jobs: &jobs, states, budgets, pods, now: snapshot.taken },
+        )
     };
-    let without_window =
-        |plan: &PlanInput| PlanInput { rules: Rules { window: None, ..plan.rules.clone() }, ..plan.clone() };
+    let without_window = |plan: &PlanInput| PlanInput {
+        rules: Rules { window: None, gates: Rc::default(), ..plan.rules.clone() },
+        ..plan.clone()
+    };
     let forecasts = run(plans.iter().map(without_window).collect());
-    let is_closed = |plan: &PlanInput| plan.rules.window.as_ref().is_some_and(|window| !window.is_open(snapshot.taken));
+    let is_closed = |plan: &PlanInput| {
+        plan.rules.window.as_ref().is_some_and(|window| !window.is_open(snapshot.taken))
+            || plan
+                .facts
+                .readings
+                .iter()
+                .any(|reading| !reading.as_ref().is_ok_and(|reading| reading.problems.is_empty()))
+    };
     let outlook = match plans.iter().any(is_closed) {
         true => run(plans.to_vec()).into_iter().map(|forecast| forecast.outcome).collect(),
         false => forecasts.iter().map(|forecast| forecast.outcome.clone()).collect(),
@@ -200,6 +226,9 @@ fn tidied(mut findings: Vec<Finding>, allowed: &BTreeSet<Check>) -> Vec<Finding>
 fn rules_for(target: &Target, state: &State, snapshot: &Snapshot, options: &RunOptions) -> Rules {
     let mut rules = Rules::new(target, options.limits.clone(), options.scope.clone());
     rules.own_node.clone_from(&snapshot.own_node);
+    rules.gates = snapshot.survey.of(&target.plan).map(|(gate, _)| gate.clone()).collect();
+    rules.watches_pods = rules.settings.watches_health() && snapshot.watchable_pods().is_ok();
+    rules.recovers = rules.settings.watches_health() || !rules.gates.is_empty();
     // No node carries a new id. The run settles the real one when it has the lock.
     let new_id = || names::fingerprint(&[&snapshot.taken.to_string()]);
     rules.rerun = options.rerun.then(|| rules.rerun_under_way(state).unwrap_or_else(new_id));

@@ -1,8 +1,9 @@
 //! The rights that plans need: the one list behind the `rbac` check and the `rbac` command.
 
 use super::{Inputs, Presence, Snapshot};
+use crate::cluster::Kind;
 use crate::model::{Lease, Right, State};
-use crate::plan::{Companion, CompanionKind, ObjectName, Plan, references};
+use crate::plan::{Companion, CompanionKind, Gate, ObjectName, Plan, references};
 use std::collections::BTreeSet;
 
 #[derive(Default)]
@@ -10,13 +11,13 @@ struct Rights(BTreeSet<Right>);
 
 impl Rights {
     /// `resource` is `group:plural`, or just the plural; a leading `?` makes the rights optional.
-    fn add(&mut self, namespace: &str, resource: &'static str, name: &str, verbs: &[&'static str]) {
+    fn add(&mut self, namespace: &str, resource: &str, name: &str, verbs: &[&'static str]) {
         let (optional, resource) = resource.strip_prefix('?').map_or((false, resource), |rest| (true, rest));
         let (group, resource) = resource.split_once(':').unwrap_or(("", resource));
         let right = |verb: &&'static str| Right {
             namespace: namespace.into(),
-            group,
-            resource,
+            group: group.into(),
+            resource: resource.into(),
             name: name.into(),
             verb,
             optional,
@@ -43,6 +44,15 @@ impl Rights {
                 CompanionKind::ServiceAccount => "?serviceaccounts",
             };
             self.add(namespace, resource, &name, &["get"]);
+        }
+        // The `gate` and `health` checks say what cannot be read.
+        let operators = plan.settings.watches_health().then(Gate::operators).unwrap_or_default();
+        for query in plan.gates.iter().chain(operators).filter_map(Gate::query) {
+            let resource = format!("?{}:{}", query.group(), query.likely_plural());
+            self.add(query.namespace.as_deref().unwrap_or_default(), &resource, "", &["list"]);
+        }
+        if plan.settings.watches_health() {
+            self.add("", "?pods", "", &["list"]);
         }
         if let Some(drain) = &plan.drain {
             self.add("", "pods", "", &["list"]);
@@ -72,6 +82,12 @@ impl Rights {
         self.add(namespace, "configmaps", "", &["watch", "create"]);
         self.add(namespace, "configmaps", &State::object_name(&plan.id.name), &["update"]);
         self.add(namespace, "?configmaps", &State::object_name(&plan.id.name), &["delete"]);
+        if plan.settings.watches_health() {
+            self.add("", "?pods", "", &["watch"]);
+            Kind::WORKLOADS
+                .iter()
+                .for_each(|(_, kind)| self.add("", &format!("?{}:{}", kind.group, kind.plural), "", &["get"]));
+        }
         if plan.cordon {
             self.add(namespace, "pods", "", &["create"]);
         }

@@ -1,7 +1,8 @@
 //! What preflight wants to know, and the cluster's answers.
 
+use super::Survey;
 use crate::job::JobOptions;
-use crate::model::{Job, Node, PlanId, Right, Seen, Wire, Workloads};
+use crate::model::{Job, Node, PlanId, PodsByNode, Right, Seen, Wire, Workloads};
 use crate::plan::{Companion, CompanionKind, ObjectName, Target, references};
 use jiff::Timestamp;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +13,7 @@ pub struct Inputs<'a> {
     pub companions: &'a [Companion],
     pub options: JobOptions,
     pub rerun: bool,
+    pub will_apply: bool,
 }
 
 impl Inputs<'_> {
@@ -34,8 +36,10 @@ pub struct Snapshot {
     pub taken: Timestamp,
     pub server_version: Seen<String>,
     pub nodes: Vec<Rc<Node>>,
-    /// Empty unless a plan drains.
+    /// Empty unless a plan drains or watches health.
     pub workloads: Workloads,
+    pub may_watch_pods: bool,
+    pub survey: Survey,
     pub jobs: Seen<Vec<Job>>,
     pub namespaces: BTreeMap<String, Seen<Option<Namespace>>>,
     pub objects: BTreeMap<ObjectName, Seen<Presence>>,
@@ -87,6 +91,8 @@ impl Snapshot {
             server_version: Ok(String::new()),
             nodes: Vec::new(),
             workloads: Workloads::default(),
+            may_watch_pods: true,
+            survey: Survey::default(),
             jobs: Ok(Vec::new()),
             namespaces: BTreeMap::new(),
             objects: BTreeMap::new(),
@@ -97,6 +103,12 @@ impl Snapshot {
             lock_holders: Vec::new(),
             own_node: None,
         }
+    }
+
+    /// All pods, if a run can go on watching them.
+    pub fn watchable_pods(&self) -> Result<&PodsByNode, &str> {
+        let pods = self.workloads.pods.as_ref().map_err(String::as_str)?;
+        self.may_watch_pods.then_some(pods).ok_or("these credentials may not watch the pods of all namespaces")
     }
 
     pub fn lacks_namespace(&self, name: &str) -> bool {

@@ -5,7 +5,7 @@ use super::driver::Driver;
 use super::execute::Executor;
 use super::lock::{Takeover, WRITE_WINDOW};
 use super::store::Store;
-use super::{Hooks, RunError, Session};
+use super::{RunError, Session};
 use crate::cluster::{Cause, Cluster, Found, PodQuery, briefly};
 use crate::engine::{Engine, Mode, PlanInput, PreflightFacts};
 use crate::job::JobOptions;
@@ -45,13 +45,23 @@ pub async fn abort<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<Vec<
             session.unless_halted(sleep(WRITE_WINDOW + Duration::from_millis(500)).map(Ok)).await?;
             session.sink.emit(None, Event::Waiting { wait: None });
         }
-        let (state, hooks, outcomes) = (store.state(), Hooks::default(), RefCell::default());
+        let (state, (hooks, monitoring), outcomes) = (store.state(), Default::default(), RefCell::default());
         let mut rules = Rules::of_state(&run.plan, &state);
         rules.limits.node_timeout = run.node_timeout;
         let engine = Engine::new(vec![PlanInput { rules, state, facts: PreflightFacts::default() }], Mode::Abort);
         let options = JobOptions::default();
-        let plans =
-            [(Executor { session, plan: &run.plan, target: None, options, hooks: &hooks, shows_logs: false }, store)];
+        let plans = [(
+            Executor {
+                session,
+                plan: &run.plan,
+                target: None,
+                options,
+                hooks: &hooks,
+                monitoring: &monitoring,
+                shows_logs: false,
+            },
+            store,
+        )];
         Driver::new(session, &plans, engine, &outcomes).run().await?;
 
         let [(_, store)] = plans;

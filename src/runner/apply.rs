@@ -4,7 +4,7 @@ use super::driver::Driver;
 use super::execute::Executor;
 use super::lock::Takeover;
 use super::store::Store;
-use super::{Hooks, RunError, Session, setup};
+use super::{Hooks, Monitoring, RunError, Session, setup};
 use crate::cluster::Cluster;
 use crate::engine::{Engine, Mode, PlanInput};
 use crate::job::JobOptions;
@@ -23,6 +23,7 @@ pub struct Apply<'a> {
     pub preview: &'a Preview,
     pub options: JobOptions,
     pub hooks: Hooks,
+    pub monitoring: Monitoring,
     pub lock_timeout: Duration,
     /// Less than a rollout if preflight has refused that.
     pub mode: Mode,
@@ -68,7 +69,15 @@ fn plan_input(plan: &PlanPreview, state: State) -> PlanInput {
 
 fn executor<'a, C>(session: &'a Session<C>, run: &'a Apply<'_>, plan: &'a PlanPreview) -> Executor<'a, C> {
     let (target, shows_logs) = (Some(&*plan.target), plan.rules.limits.follow_logs);
-    Executor { session, plan: &plan.rules.id, target, options: run.options, hooks: &run.hooks, shows_logs }
+    Executor {
+        session,
+        plan: &plan.rules.id,
+        target,
+        options: run.options,
+        hooks: &run.hooks,
+        monitoring: &run.monitoring,
+        shows_logs,
+    }
 }
 
 /// No cache has the last word on whether a run has succeeded (G9).
@@ -102,7 +111,7 @@ async fn mark_finished<C: Cluster>(
         // Another run between two halves of a `--rerun` must not lose its place.
         let rerun = state.rerun.clone().filter(|_| plan.rules.rerun.is_none() || !is_complete);
         if is_over && state.applying.entries().is_empty() {
-            store.write(State { finished: true, rerun, ..state }).await?;
+            store.write(State { finished: true, rerun, baseline: None, ..state }).await?;
         }
     }
     Ok(())

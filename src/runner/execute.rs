@@ -1,10 +1,11 @@
 //! Carries out the engine's calls and chores.
 
-use super::{Hooks, Session, logs};
-use crate::cluster::{Announcement, ApiError, Cause, Cluster, Found, PodQuery, Removal};
+use super::gates::GateReader;
+use super::{Hooks, Monitoring, Session, logs};
+use crate::cluster::{Announcement, ApiError, Cause, Cluster, Found, Kind, PodQuery, Removal, briefly};
 use crate::engine::{Call, Chore, Reply};
 use crate::job::{JobOptions, JobOrder};
-use crate::model::{Job, Name, NodePatch, NodeRevision, PlanId, Pod};
+use crate::model::{Job, Name, NodePatch, NodeRevision, PlanId, Pod, Wire, Workload};
 use crate::plan::Target;
 use std::time::Duration;
 use tokio::time::timeout;
@@ -21,6 +22,7 @@ pub(super) struct Executor<'a, C> {
     pub target: Option<&'a Target>,
     pub options: JobOptions,
     pub hooks: &'a Hooks,
+    pub monitoring: &'a Monitoring,
     /// Whether each line of a Job's log becomes an event.
     pub shows_logs: bool,
 }
@@ -40,8 +42,12 @@ impl<C: Cluster> Executor<'_, C> {
     pub async fn call(&self, call: Call, followed: Vec<String>) -> Reply {
         let Self { session, plan, .. } = self;
         let cluster = &session.cluster;
-        // A hook runs long, and makes no request.
-        let _permit = if matches!(call, Call::Run(..)) { None } else { session.permits.acquire().await.ok() };
+        // A local command may run long, and makes no request.
+        let _permit = if matches!(call, Call::Run(..) | Call::ReadGates(_)) {
+            None
+        } else {
+            session.permits.acquire().await.ok()
+        };
         let reply = match call {
             Call::PatchNode(patch) => self.patch_node(patch).await,
             Call::ReadNodes(known) => self.read_nodes(known).await,
@@ -54,6 +60,13 @@ impl<C: Cluster> Executor<'_, C> {
                 session.read(async || cluster.pods(PodQuery::OnNode(&node)).await).await.map(Reply::Pods)
             }
             Call::ListDaemonSets => session.read(async || cluster.daemon_sets().await).await.map(Reply::DaemonSets),
+            Call::ReadReplicas(workload) => Ok(Reply::Replicas(self.wanted_replicas(&workload).await)),
+            Call::ReadGates(gates) => match self.target() {
+                Ok(target) => {
+                    Ok(Reply::Gates(GateReader { cluster, monitoring: self.monitoring, target }.read_all(&gates).await))
+                }
+                Err(error) => Err(error),
+            },
             Call::ReadLog { pod, .. } => {
                 Ok(Reply::Log(logs::read_tail(cluster, &plan.namespace, &pod, followed).await))
             }
@@ -88,6 +101,15 @@ impl<C: Cluster> Executor<'_, C> {
         };
         let nodes = session.read(read_all).await?;
         Ok(Reply::Nodes(known.into_iter().zip(nodes).collect()))
+    }
+
+    async fn wanted_replicas(&self, workload: &Workload) -> Option<usize> {
+        let [kind, namespace, name] = workload.parts();
+        let kind = Kind::of_workload(kind)?;
+        let owner =
+            briefly(async || self.session.cluster.get::<Wire>(kind, Some(namespace), name).await.found()).await.ok()?;
+        let Some(owner) = owner.filter(|owner| owner.metadata.deletion_timestamp.is_none()) else { return Some(0) };
+        owner.spec.replicas.or(owner.status.desired_number_scheduled)?.try_into().ok()
     }
 
     async fn create_job(&self, order: &JobOrder, retries: u16) -> Result<Reply> {

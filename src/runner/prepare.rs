@@ -1,7 +1,7 @@
 //! From plans to a preview: settles versions and hashes, and takes the snapshot. It only reads.
 
-use super::RunError;
 use super::channel::{self, ChannelError};
+use super::{Monitoring, RunError, gates};
 use crate::cluster::{ApiError, Cluster, Found, briefly, companions, first_contact};
 use crate::job::JobOptions;
 use crate::model::{State, StoredState, names};
@@ -16,6 +16,8 @@ pub struct Request {
     pub companions: Vec<Companion>,
     pub options: JobOptions,
     pub run: RunOptions,
+    /// `None` in a simulation, which must not reach the real world.
+    pub monitoring: Option<Monitoring>,
     /// For when the cluster cannot tell which node we run on.
     pub own_node: Option<String>,
 }
@@ -60,10 +62,13 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
         companions: &request.companions,
         options: request.options,
         rerun: request.run.rerun,
+        will_apply: request.run.will_apply,
     };
     let mut snapshot = preflight::gather(cluster, &inputs).await.map_err(RunError::while_trying("read the cluster"))?;
     snapshot.own_node = snapshot.own_node.take().or(request.own_node.clone());
     check_scope(&request.run, &snapshot, &states)?;
+    let survey = gates::survey(cluster, &targets, request.monitoring.as_ref()).await;
+    snapshot.survey = survey.map_err(RunError::while_trying("look for operators"))?;
     Ok(Prepared { preview: preflight::preview(&inputs, &snapshot, &states, &request.run), pinned })
 }
 

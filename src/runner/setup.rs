@@ -49,6 +49,8 @@ fn begin(state: &mut State, plan: &PlanPreview, holder: &str) {
     if state.hash != target.hash || forecast.candidates().next().is_some() {
         state.recipe.clone_from(&rules.recipe);
     }
+    state.baseline.take_if(|_| !plan.has_baseline);
+    state.waiting = None;
     state.rerun.take_if(|_| state.hash != target.hash);
     if rules.rerun.is_some() {
         let id = rules.rerun_under_way(state).unwrap_or_else(|| names::fingerprint(&[holder]));

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 const LARGE: usize = 1000;
 
 /// Each measurement gets a control plane that has done nothing else.
-fn fresh(nodes: usize) -> Lab {
+pub fn fresh(nodes: usize) -> Lab {
     let mut lab = Lab::with(0, nodes);
     lab.is_spent = true;
     (1..=nodes)

@@ -30,6 +30,12 @@ pub fn run() {
         let cost =
             measure(&mut nodeturn(&["preview", "-o", "json", "-f", &plan, &format!("--simulate={}", path.display())]));
         println!("offline preview, {nodes} nodes, {pods} pods, {budgets} budgets, {megabytes} MB of JSON: {cost}");
+        for health in ["on", "off"] {
+            let mut apply =
+                nodeturn(&["apply", "-f", &plan, "--only", "worker-1.fleet.example.invalid", "--health", health]);
+            let cost = measure(apply.arg(format!("--simulate={}", path.display())));
+            println!("simulated turn of one node among them, health {health}: {cost}");
+        }
     }
 }
 

@@ -92,3 +92,16 @@ fn the_read_only_rights_of_an_earlier_release_preview_a_plan() {
     let waves = lab.preview(&plan(&lab), &["--as", "earlier-reader"]).exits(0).waves();
     assert_eq!(waves, [("worker-1".to_owned(), 1), ("worker-2".to_owned(), 2)]);
 }
+
+#[test]
+fn the_rights_of_an_earlier_release_watch_what_they_can_read_and_say_so_of_the_rest() {
+    let lab = Lab::with(0, 2);
+    let volumes = CustomKind::define(&lab, "longhorn.io/v1beta2", "Volume", "volumes");
+    volumes.set("data", json!({}));
+    workloads::deploy(&lab, "daemonsets", "network", 2, json!({}));
+    lab.grant("earlier-operator", &fixture(&lab, "rbac.json"));
+    lab.behave("worker-2", |node| node.outcome = Outcome::BreakPods);
+    let ended = lab.apply(&plan(&lab), &["--as", "earlier-operator", "--health-timeout", "3s"]).exits(1);
+    ended.says("not checked: Longhorn").says("is not Ready on worker-2");
+    assert_eq!(lab.done(), ["worker-1"]);
+}

@@ -13,7 +13,11 @@ mod compatibility;
 mod draining;
 mod failures;
 mod faults;
+mod gates;
+mod health;
 mod input;
+mod monitoring;
+mod operators;
 mod pipelines;
 mod preflight;
 mod promises;
@@ -33,9 +37,10 @@ mod way_on;
 
 mod prelude {
     pub use crate::support::command::{Run, Running, assert_holds, plan_text, texts, until};
-    pub use crate::support::kubelets::Outcome;
+    pub use crate::support::kubelets::{Ailment, Outcome};
     pub use crate::support::lab::{CONTROL_PLANE, Lab, names, pod_spec};
     pub use crate::support::webhook::{Answer, Webhook};
+    pub use crate::support::workloads::{self, CustomKind};
     pub use rustix::process::Signal;
     pub use serde_json::{Value, json};
 

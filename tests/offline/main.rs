@@ -9,6 +9,7 @@ mod web;
 
 mod channels;
 mod files;
+mod gates;
 mod generated;
 mod layers;
 mod mistakes;

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
+use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
@@ -26,8 +27,18 @@ pub enum Outcome {
     NoEffect,
     /// The Job succeeds, and the node is NotReady from then on.
     BreakNode,
+    /// The Job succeeds, and every workload's pod on the node crashes from then on.
+    BreakPods,
     /// The first pod dies in a reboot; the next one succeeds.
     DieInReboot,
+}
+
+/// Why a workload's pod is not Ready.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ailment {
+    Crashes,
+    /// A pod that is Ready already stays so.
+    StartsSlowly,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,6 +71,9 @@ pub struct World {
     pub peak_cordoned: usize,
     /// From an upgrade pod's success to the binding of the next one.
     pub hand_overs: Vec<Duration>,
+    /// By the label `app`: the Ready pods, and the fewest that a drain has left.
+    pub ready: BTreeMap<String, BTreeSet<String>>,
+    pub least_ready: BTreeMap<String, usize>,
     freed: std::collections::VecDeque<Instant>,
     pulled: BTreeSet<(String, String)>,
     /// Each pod's log, and whether it is complete.
@@ -68,10 +82,26 @@ pub struct World {
     tasks: BTreeMap<String, (AbortHandle, bool)>,
 }
 
+impl World {
+    fn count_ready(&mut self, pod: &Pod, is_live: bool) {
+        let Some(app) = pod.labels().get("app") else { return };
+        let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+        let ready = self.ready.entry(app.clone()).or_default();
+        if is_live && conditions.any(|it| it.type_ == "Ready" && it.status == "True") {
+            ready.insert(pod.uid().unwrap());
+        } else if ready.remove(&pod.uid().unwrap()) {
+            let least = self.least_ready.entry(app.clone()).or_insert(usize::MAX);
+            *least = ready.len().min(*least);
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Kubelets {
     api: Api,
     world: Arc<Mutex<World>>,
+    /// By node, app or pod.
+    ailments: watch::Sender<BTreeMap<String, Ailment>>,
     pub port: u16,
 }
 
@@ -82,7 +112,7 @@ impl Kubelets {
         let port = web::serve(move |tcp| {
             serve_log(rustls::StreamOwned::new(rustls::ServerConnection::new(tls.clone()).unwrap(), tcp), &logs)
         });
-        let kubelets = Self { api: plane.api.clone(), world, port };
+        let kubelets = Self { api: plane.api.clone(), world, ailments: watch::Sender::default(), port };
         RUNTIME.spawn(kubelets.clone().watch_pods());
         RUNTIME.spawn(kubelets.clone().watch_nodes());
         kubelets
@@ -92,7 +122,15 @@ impl Kubelets {
         self.world.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
+    pub fn afflict(&self, which: &str, ailment: Option<Ailment>) {
+        self.ailments.send_modify(|all| match ailment {
+            Some(ailment) => drop(all.insert(which.to_owned(), ailment)),
+            None => drop(all.remove(which)),
+        });
+    }
+
     pub fn forget(&self) {
+        self.ailments.send_replace(BTreeMap::new());
         let old = std::mem::take(&mut *self.world());
         old.tasks.values().for_each(|(task, _)| task.abort());
     }
@@ -126,6 +164,7 @@ impl Kubelets {
             };
             let (uid, is_deleted, mut world) =
                 (pod.uid().unwrap(), pod.metadata.deletion_timestamp.is_some(), self.world());
+            world.count_ready(&pod, exists && !is_deleted);
             if exists && world.tasks.get(&uid).is_some_and(|(_, is_stopping)| *is_stopping == is_deleted) {
                 continue;
             }
@@ -165,7 +204,7 @@ impl Kubelets {
 
     async fn report(&self, pod: &Pod, phase: &str, state: Value) {
         let container = &pod.spec.as_ref().unwrap().containers[0];
-        let is_ready = phase == "Running";
+        let is_ready = phase == "Running" && state.get("running").is_some();
         let image_id = if phase == "Pending" { "" } else { "sha256:0" };
         let container = json!({"name": container.name, "image": container.image, "imageID": image_id, "ready": is_ready, "restartCount": 0, "state": state});
         let conditions = json!([{"type": "Ready", "status": if is_ready { "True" } else { "False" }}]);
@@ -232,7 +271,26 @@ impl Kubelets {
                     .await;
             }
             "upgrade" => self.upgrade(&pod, &node, &image).await,
-            _ => self.report(&pod, "Running", json!({"running": {}})).await,
+            _ => self.serve(&pod).await,
+        }
+    }
+
+    async fn serve(&self, pod: &Pod) {
+        let names = [node_of(pod), pod.name_any(), pod.labels().get("app").cloned().unwrap_or_default()];
+        let (mut ailments, mut reported) = (self.ailments.subscribe(), None);
+        loop {
+            let ailment = names.iter().find_map(|name| ailments.borrow_and_update().get(name).copied());
+            let state = match ailment {
+                Some(Ailment::Crashes) => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+                Some(Ailment::StartsSlowly) => {
+                    reported.clone().unwrap_or(json!({"waiting": {"reason": "ContainerCreating"}}))
+                }
+                None => json!({"running": {}}),
+            };
+            if reported.replace(state.clone()).as_ref() != Some(&state) {
+                self.report(pod, "Running", state).await;
+            }
+            ailments.changed().await.unwrap();
         }
     }
 
@@ -267,6 +325,21 @@ impl Kubelets {
                 return self.end(pod, 255, "Unknown").await;
             }
             Outcome::BreakNode => self.send("PATCH", &status, readiness(false, "first")).await,
+            Outcome::BreakPods => {
+                self.afflict(node, Some(Ailment::Crashes));
+                // The kubelet reports the crashes before the Job's end, as a real one does within `--settle`.
+                let on_node = format!("/api/v1/pods?fieldSelector=spec.nodeName={node}&labelSelector=app");
+                while self
+                    .api
+                    .request("GET", &on_node, &Value::Null)
+                    .await
+                    .unwrap()
+                    .to_string()
+                    .contains(r#""ready":true"#)
+                {
+                    sleep(GLANCE).await;
+                }
+            }
             Outcome::NoEffect => {}
             Outcome::Succeed | Outcome::FailPrepare => {
                 if let Some((_, tag)) = image.split_once("-upgrade:") {

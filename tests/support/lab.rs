@@ -1,7 +1,7 @@
 //! An empty cluster for one test. Control planes are slow to start, so they are cleaned and used again.
 
 use super::command::{self, Ended, Run, Running, plan_text, until, write};
-use super::kubelets::{Behaviour, Kubelets, World, readiness};
+use super::kubelets::{Ailment, Behaviour, Kubelets, World, readiness};
 use super::plane::{Api, Plane, program};
 use serde_json::{Value, json};
 use std::process::Command;
@@ -145,6 +145,11 @@ impl Lab {
         until(&format!("{node} runs its upgrade"), || self.world().running.values().any(|running| running == node));
     }
 
+    /// Gives the pods of a node, of an app, or of this name an ailment, or cures them.
+    pub fn afflict(&self, which: &str, ailment: Option<Ailment>) {
+        self.kubelets.afflict(which, ailment);
+    }
+
     pub fn world(&self) -> MutexGuard<'_, World> {
         self.kubelets.world()
     }
@@ -172,7 +177,7 @@ impl Lab {
     pub fn path(&self, plural: &str) -> String {
         let root = match plural.split(['/', '?']).next().unwrap() {
             "jobs" => "/apis/batch/v1",
-            "replicasets" | "daemonsets" | "deployments" => "/apis/apps/v1",
+            "replicasets" | "daemonsets" | "deployments" | "statefulsets" => "/apis/apps/v1",
             "poddisruptionbudgets" => "/apis/policy/v1",
             "leases" => "/apis/coordination.k8s.io/v1",
             "plans" => "/apis/upgrade.cattle.io/v1",
@@ -322,12 +327,24 @@ impl Lab {
                 || [&self.namespace, "system-upgrade", "kube-node-lease"].contains(&&**name)
         });
         for namespace in namespaces {
-            let paths = ["jobs", "replicasets", "daemonsets", "poddisruptionbudgets", "configmaps", "leases", "pods"];
+            let paths = [
+                "jobs",
+                "deployments",
+                "statefulsets",
+                "replicasets",
+                "daemonsets",
+                "poddisruptionbudgets",
+                "configmaps",
+                "leases",
+                "pods",
+                "persistentvolumeclaims",
+            ];
             for path in paths.map(|plural| self.path(plural).replace(&self.namespace, &namespace)) {
                 self.api.send("DELETE", &path, at_once.clone());
             }
         }
         self.api.send("DELETE", "/api/v1/nodes", at_once.clone());
+        self.api.send("DELETE", "/api/v1/persistentvolumes", at_once.clone());
         // A controller may have made one more pod before it saw its owner go.
         until("no pod is left", || {
             self.api.send("DELETE", &self.path("pods"), at_once.clone());

@@ -3,7 +3,9 @@
 pub mod command;
 pub mod kubelets;
 pub mod lab;
+pub mod monitoring;
 pub mod plane;
 pub mod proxy;
 pub mod web;
 pub mod webhook;
+pub mod workloads;

@@ -13,8 +13,8 @@ use tokio::runtime::Runtime;
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
 /// Nodes have no heartbeat here, so the controller that would mark them down is left out.
-const CONTROLLERS: &str =
-    "job,garbagecollector,ttl-after-finished,replicaset,daemonset,disruption,serviceaccount,namespace,resourcequota";
+const CONTROLLERS: &str = "job,garbagecollector,ttl-after-finished,deployment,replicaset,statefulset,daemonset,\
+    disruption,serviceaccount,namespace,resourcequota";
 
 pub fn program(name: &str) -> PathBuf {
     let folder = std::env::var_os("NODETURN_KUBE_BIN").expect("NODETURN_KUBE_BIN names no folder; tests/run sets it");
@@ -22,7 +22,7 @@ pub fn program(name: &str) -> PathBuf {
 }
 
 /// A process that ends when this is dropped, or when the test process dies in any way.
-struct Tethered(Child);
+pub struct Tethered(Child);
 
 impl Tethered {
     fn shell(script: &str, arguments: &[&std::ffi::OsStr], log: Stdio) -> Self {
@@ -32,9 +32,13 @@ impl Tethered {
     }
 
     fn start(name: &str, flags: &str, folder: &Path) -> Self {
-        let log = std::fs::File::create(folder.join(format!("{name}.log"))).unwrap();
+        Self::program(&program(name), flags, folder)
+    }
+
+    pub fn program(program: &Path, flags: &str, folder: &Path) -> Self {
+        let log = std::fs::File::create(folder.join(program.with_extension("log").file_name().unwrap())).unwrap();
         let script = format!("cd \"$1\"; \"$2\" {flags} </dev/null & read -r _; kill -9 $!; wait");
-        Self::shell(&script, &[folder.as_os_str(), program(name).as_os_str()], log.into())
+        Self::shell(&script, &[folder.as_os_str(), program.as_os_str()], log.into())
     }
 }
 
@@ -46,7 +50,7 @@ impl Drop for Tethered {
 }
 
 /// Below the range that the system hands out, so that no connection takes the port before it is used.
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     static NEXT: LazyLock<AtomicU16> =
         LazyLock::new(|| AtomicU16::new(12000 + (std::process::id() % 150) as u16 * 100));
     std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
@@ -93,7 +97,7 @@ impl Plane {
              --service-account-key-file server.crt --service-account-signing-key-file server.key \
              --service-account-issuer https://example.invalid --service-cluster-ip-range 10.96.0.0/24 \
              --authorization-mode RBAC --allow-privileged --endpoint-reconciler-type none \
-             --disable-admission-plugins TaintNodesByCondition --kubelet-preferred-address-types InternalIP \
+             --disable-admission-plugins TaintNodesByCondition,StorageObjectInUseProtection --kubelet-preferred-address-types InternalIP \
              --audit-policy-file audit.json --audit-log-path audit.log --audit-log-maxsize 2000"
         );
         let server = format!("https://127.0.0.1:{port}");

@@ -82,6 +82,11 @@ impl Reads for Live {
                 .map_ok(Observation::NodeLease)
                 .boxed_local(),
             Feed::Budgets => changes(self, Query::all(Kind::BUDGETS)).map_ok(Observation::Budget).boxed_local(),
+            Feed::Pods => {
+                // Those that have ended say nothing of health, and a cluster may keep very many.
+                let live = Query::all(Kind::PODS).with_field("status.phase!=Succeeded,status.phase!=Failed");
+                changes(self, live).map_ok(Observation::Pod).boxed_local()
+            }
             Feed::Jobs(namespace) => about(namespace, changes_widely(self, upgrade_jobs(namespace)), Observation::Job),
             Feed::States(namespace) => {
                 about(namespace, changes_widely(self, all_states(namespace)), Observation::State)
@@ -273,14 +278,12 @@ impl Records for Live {
 }
 
 impl Objects for Live {
-    async fn server_version(&self) -> Result<String> {
-        let request = http::Request::get("/version").body(Vec::new()).map_err(kube::core::request::Error::BuildRequest);
-        let info: Value = self.send(request).await?;
-        Ok(info.get("gitVersion").and_then(Value::as_str).unwrap_or_default().to_owned())
+    async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.send(http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)).await
     }
 
     async fn allows(&self, right: &Right) -> Result<bool> {
-        let (resource, subresource) = right.resource.split_once('/').unwrap_or((right.resource, ""));
+        let (resource, subresource) = right.resource.split_once('/').unwrap_or((&right.resource, ""));
         let attributes = json!({"group": right.group, "resource": resource, "subresource": subresource,
             "verb": right.verb, "namespace": right.namespace, "name": right.name});
         let review: Value =

@@ -122,6 +122,9 @@ impl Model {
             node.kubelet_version = run.installs.unwrap_or(node.kubelet_version.clone());
             node.ready = down_time.is_none();
         });
+        if self.behaviour(&job.node).breaks_pods {
+            self.set_broken(&job.node, true);
+        }
         if let Some(outage) = self.behaviour(&job.node).network_outage {
             let node = job.node.clone();
             self.change_node(&node, |node| node.bad_conditions = vec!["NetworkUnavailable".into()]);
@@ -133,6 +136,23 @@ impl Model {
                 drop(model.change_node(&node, |node| (node.ready, node.boot_id) = (true, boot_id)))
             });
         }
+    }
+
+    pub fn set_broken(&mut self, node: &Name, is_broken: bool) {
+        match is_broken {
+            true => self.broken.insert(node.clone()),
+            false => self.broken.remove(node),
+        };
+        for uid in self.residents(node).iter().map(|pod| pod.uid.clone()).collect::<Vec<_>>() {
+            self.run_resident(node, &uid);
+        }
+    }
+
+    /// It becomes Ready, or crashes if its node is broken.
+    pub fn run_resident(&mut self, node: &str, uid: &str) {
+        let Some(pod) = self.residents(node).iter().find(|pod| *pod.uid == *uid && !pod.has_ended()) else { return };
+        let trouble = self.broken.contains(node).then(|| Box::new(("CrashLoopBackOff".into(), "simulated".into())));
+        self.set_resident(&Pod { ready: trouble.is_none(), trouble, ..pod.clone() }, true);
     }
 
     fn note_failed_pod(&mut self, job: &str) {
@@ -233,15 +253,21 @@ impl Model {
         });
     }
 
-    fn replace(&mut self, pod: Pod, budget: Option<Name>) {
+    pub fn replace(&mut self, pod: Pod, budget: Option<Name>) {
         let open = self.nodes.values().filter(|node| node.ready && !node.unschedulable);
         let Some(node) = open.min_by_key(|node| self.residents(&node.name).len()).map(|node| node.name.clone()) else {
             return self.later(HEARTBEAT, move |model| model.replace(pod, budget));
         };
         let uid = self.next_revision();
         let name = format!("{}-{uid}", pod.name.rsplit_once('-').map_or(&*pod.name, |(stem, _)| stem)).into();
-        self.set_resident(&Pod { node, name, uid, deleted: None, ..pod }, true);
-        self.later(START_TIME, move |model| model.adjust_budget(budget.as_ref(), 1));
+        self.set_resident(
+            &Pod { node: node.clone(), name, uid: uid.clone(), deleted: None, ready: false, trouble: None, ..pod },
+            true,
+        );
+        self.later(START_TIME, move |model| {
+            model.run_resident(&node, &uid);
+            model.adjust_budget(budget.as_ref(), 1);
+        });
     }
 
     fn adjust_budget(&mut self, path: Option<&Name>, by: isize) {

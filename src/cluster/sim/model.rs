@@ -4,7 +4,7 @@ use crate::model::{Change, Feed, Job, Lease, Name, Node, NodeLease, Observation,
 use futures::channel::mpsc::UnboundedSender;
 use jiff::Timestamp;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 use tokio::time::Instant;
@@ -22,6 +22,8 @@ pub struct Behaviour {
     pub rejected_pods: usize,
     /// Its upgrade leaves it without a network for this long.
     pub network_outage: Option<Duration>,
+    /// Its upgrade makes every workload's pod on it crash.
+    pub breaks_pods: bool,
     /// Its kubelet lives on while its Node object is deleted.
     pub registers_again: bool,
 }
@@ -35,6 +37,7 @@ impl Default for Behaviour {
             has_lease: false,
             rejected_pods: 0,
             network_outage: None,
+            breaks_pods: false,
             registers_again: false,
         }
     }
@@ -58,6 +61,8 @@ pub struct Model {
     pub nodes: BTreeMap<Name, Rc<Node>>,
     pub behaviours: BTreeMap<Name, Behaviour>,
     pub workloads: Workloads,
+    /// Nodes on which every workload's pod crashes.
+    pub broken: BTreeSet<Name>,
     /// What a saved snapshot cannot tell.
     pub(super) is_saved: bool,
     pub jobs: BTreeMap<Name, Run>,
@@ -84,6 +89,7 @@ impl Model {
                 nodes: nodes.into_iter().map(fresh).collect(),
                 behaviours: BTreeMap::new(),
                 workloads,
+                broken: BTreeSet::new(),
                 is_saved: false,
                 jobs: BTreeMap::new(),
                 pods: BTreeMap::new(),
@@ -122,6 +128,10 @@ impl Model {
         self.workloads.pods.as_ref().ok().and_then(|pods| pods.get(node)).map_or(&[], Vec::as_slice)
     }
 
+    pub fn all_residents(&self) -> impl Iterator<Item = &Pod> {
+        self.workloads.pods.iter().flat_map(|by_node| by_node.values()).flatten()
+    }
+
     /// The feeds that a client is watching now.
     #[cfg(test)]
     pub fn open_watches(&self) -> impl Iterator<Item = &Feed> {
@@ -153,6 +163,7 @@ impl Model {
                 name.clone(),
                 Change::Listed(self.pods.values().filter(|pod| pod.namespace == *name).cloned().collect()),
             ),
+            Feed::Pods => Observation::Pod(Change::Listed(self.all_residents().map(Into::into).collect())),
             Feed::NodeLeases => {
                 let nodes = self.behaviours.iter().filter(|(_, behaviour)| behaviour.has_lease);
                 Observation::NodeLease(Change::Listed(
@@ -239,6 +250,7 @@ impl Model {
         residents.extend(exists.then(|| pod.clone()));
         let change = if exists { Change::Applied } else { Change::Deleted };
         self.publish(Observation::PodOn(pod.node.clone(), change(pod.clone())));
+        self.publish(Observation::Pod(if exists { Change::Applied } else { Change::Deleted }(pod.into())));
     }
 
     pub fn set_lease(&mut self, namespace: &str, lease: Option<Lease>) {

@@ -16,8 +16,9 @@ fn unless_saved<T>(cluster: &Simulated, answer: T) -> Result<T, ApiError> {
 }
 
 impl Objects for Simulated {
-    async fn server_version(&self) -> Result<String, ApiError> {
-        Err(unknown(CANNOT_TELL))
+    async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiError> {
+        let no_groups = (path == "/apis").then(|| serde_json::from_str(r#"{"groups": []}"#).ok());
+        unless_saved(self, no_groups.flatten().ok_or_else(|| unknown(CANNOT_TELL))?)
     }
 
     async fn allows(&self, _: &Right) -> Result<bool, ApiError> {

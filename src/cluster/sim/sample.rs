@@ -2,7 +2,7 @@
 
 use super::Model;
 use crate::model::Workloads;
-use crate::model::{Budget, Node, Owner, Pod, PodPhase, Quantity, Selector};
+use crate::model::{Budget, Node, Owner, Pod, PodPhase, Quantity, Selector, Workload};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -75,6 +75,7 @@ fn pod(app: &str, index: usize, node: &Node, owner: Owner) -> Pod {
         name: name.into(),
         node: node.name.clone(),
         labels: [("app", app)].into_iter().collect(),
+        workload: Some(Workload::new(if owner == Owner::BuiltIn { "Deployment" } else { "DaemonSet" }, "shop", app)),
         owner: Some(owner),
         phase: PodPhase::Running,
         ready: true,

@@ -9,7 +9,7 @@ pub use job_cache::JobCache;
 use super::Reply;
 use crate::model::{
     ApplyingList, Budget, Budgets, Cache, Change, Claim, DaemonSets, Job, Name, Node, NodeLease, NodeRevision,
-    Observation, PlanId, Pod, Update,
+    Observation, PlanId, Pod, PodIndex, Update, Workload,
 };
 use namespace::Namespace;
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +23,11 @@ pub enum Changed {
     Doubtful(NodeRevision),
     /// Its Lease, or the pods on it.
     Surroundings(Name),
+    /// The health of one pod. After a new list it may be that of any, and there is no `node`.
+    PodHealth {
+        node: Option<Name>,
+        workload: Option<Workload>,
+    },
     /// It has room, or is gone.
     BudgetOpened(Name),
     Job {
@@ -42,6 +47,11 @@ pub enum Changed {
 pub struct Inventory {
     nodes: Cache<Node>,
     control_plane: BTreeSet<Name>,
+    /// NotReady or cordoned.
+    unavailable: BTreeSet<Name>,
+    /// By any plan of this run.
+    upgraded: BTreeSet<Name>,
+    pods: PodIndex,
     leases: Cache<NodeLease>,
     /// When, by our clock, each node's Lease was last seen to be renewed.
     heartbeats: BTreeMap<Name, Duration>,
@@ -80,6 +90,10 @@ impl Inventory {
             Observation::Node(change) => self.observe_nodes(change),
             Observation::NodeLease(change) => self.observe_leases(change, now),
             Observation::Budget(change) => self.observe_budgets(change, is_in_use),
+            Observation::Pod(change) => {
+                let (node, workload) = self.pods.apply(change).unzip();
+                vec![Changed::PodHealth { node, workload: workload.flatten() }]
+            }
             Observation::Job(name, change) => self.namespace(&name).observe_jobs(&name, change),
             Observation::OurPod(name, change) => self.namespace(&name).observe_pods(&name, change),
             Observation::State(name, change) => self.namespace(&name).observe_states(&name, change),
@@ -133,10 +147,12 @@ impl Inventory {
 
     fn index_nodes(&mut self, updates: Vec<Update<Node>>) -> Vec<Changed> {
         for Update { key, new, .. } in &updates {
-            match new.as_ref().is_some_and(|node| node.is_control_plane()) {
-                true => self.control_plane.insert(key.clone()),
-                false => self.control_plane.remove(key),
+            let note = |set: &mut BTreeSet<Name>, test: fn(&Node) -> bool| match new.as_deref().is_some_and(test) {
+                true => set.insert(key.clone()),
+                false => set.remove(key),
             };
+            note(&mut self.control_plane, Node::is_control_plane);
+            note(&mut self.unavailable, |node| !node.ready || node.unschedulable);
         }
         updates.into_iter().map(|update| Changed::Node(update.key)).collect()
     }
@@ -187,6 +203,23 @@ impl Inventory {
 
     pub fn control_plane(&self) -> impl Iterator<Item = &Node> {
         self.control_plane.iter().filter_map(|name| self.node(name)).map(Rc::as_ref)
+    }
+
+    pub fn unavailable(&self) -> impl Iterator<Item = &Name> {
+        self.unavailable.iter()
+    }
+
+    pub fn note_upgraded(&mut self, node: &Name) {
+        self.upgraded.insert(node.clone());
+    }
+
+    pub fn was_upgraded(&self, node: &str) -> bool {
+        self.upgraded.contains(node)
+    }
+
+    /// Empty unless a plan watches them.
+    pub fn pods(&self) -> &PodIndex {
+        &self.pods
     }
 
     /// True, too, of a node that has no Lease.

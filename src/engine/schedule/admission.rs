@@ -1,5 +1,6 @@
 //! Fills a plan's free slots from its queue, and knows when there is nothing more to start.
 
+use super::health::{self, Clearance};
 use super::in_flight::{Fit, InFlight};
 use super::obstacles::upgraded_but_down;
 use crate::engine::slots::HeldFor;
@@ -52,7 +53,7 @@ impl Admission {
                 }
                 _ => None,
             };
-            return self.announce(why_a_slot_is_empty, shared);
+            return self.announce(why_a_slot_is_empty, view, shared);
         }
         self.stop = match standstill {
             Standstill::Busy => None,
@@ -61,6 +62,7 @@ impl Admission {
         };
         if self.stop.is_some() {
             shared.probes.abandon_all(&mut shared.out);
+            shared.out.queue.withdraw(&WorkKey::Gates);
             shared.slots.writer.flush();
         }
     }
@@ -87,23 +89,26 @@ impl Admission {
         let (limits, now) = (&view.rules.limits, view.now.active);
         if limits.wait_for_window && matches!(obstacle, Obstacle::WindowClosed { opens: Some(_) }) {
             self.stalled_since = None;
-            self.announce(Some(obstacle.into()), shared);
+            self.announce(Some(obstacle.into()), view, shared);
             return None;
         }
         if !obstacle.may_pass() {
             return Some(Stop::Blocked { obstacle, waited: None });
         }
-        let deadline = *self.stalled_since.get_or_insert(now) + limits.node_timeout;
+        let limit = if obstacle.unwell().is_some() { limits.health_timeout } else { limits.node_timeout };
+        let deadline = *self.stalled_since.get_or_insert(now) + limit;
         if now >= deadline {
-            return Some(Stop::Blocked { obstacle, waited: Some(limits.node_timeout) });
+            return Some(Stop::Blocked { obstacle, waited: Some(limit) });
         }
         shared.out.queue.wake_at(WorkKey::Admission, deadline);
-        self.announce(Some(Wait::Obstacle { obstacle, limit: Some(limits.node_timeout) }), shared);
+        self.announce(Some(Wait::Obstacle { obstacle, limit: Some(limit) }), view, shared);
         None
     }
 
-    fn announce(&mut self, wait: Option<Wait>, shared: &mut Shared) {
+    fn announce(&mut self, wait: Option<Wait>, view: View, shared: &mut Shared) {
         if self.waiting != wait {
+            let unwell = if let Some(Wait::Obstacle { obstacle, .. }) = &wait { obstacle.unwell() } else { None };
+            shared.slots.writer.note_waiting(unwell.map(Into::into), view.now.active);
             self.waiting.clone_from(&wait);
             shared.out.tell(Event::Waiting { wait });
         }
@@ -135,8 +140,12 @@ fn loose_end(view: View, shared: &Shared) -> Option<Obstacle> {
         };
         return view.jobs.busy().iter().find(can_stop).map(|node| Obstacle::PodStopping { node: node.clone() });
     }
-    let node = upgraded_but_down(view, shared).next().filter(|_| shared.slots.in_flight() == 0)?;
-    Some(Obstacle::DownSinceUpgrade { node: node.clone() })
+    if shared.slots.in_flight() > 0 {
+        return None;
+    }
+    let down = upgraded_but_down(view, shared).next().map(|node| Obstacle::DownSinceUpgrade { node: node.clone() });
+    // A failed node's pods have been reported with it.
+    down.or_else(|| health::damage(view, shared).filter(|_| shared.slots.list().entries().is_empty()).map(Into::into))
 }
 
 fn closed_window(view: View, shared: &mut Shared) -> Option<Obstacle> {
@@ -191,6 +200,11 @@ fn take_from_queue(view: View, shared: &mut Shared, turns: &mut Turns, in_flight
     let free = shared.slots.free(view, &shared.candidates);
     if free == 0 {
         return Some(why_full(view, shared));
+    }
+    match health::clearance(view, shared) {
+        Clearance::Clear => {}
+        Clearance::Unknown => return None,
+        Clearance::Held(unwell) => return Some(unwell.into()),
     }
     let (mut room, mut cursor, mut found) = (free.min(headroom(view, shared)), None, None);
     // No node overtakes one whose pods are still being listed.

@@ -1,6 +1,6 @@
 //! What the nodes in flight have in use, and so whether one more can go beside them.
 
-use super::obstacles;
+use super::{health, obstacles};
 use crate::engine::view::{Shared, View};
 use crate::model::{Node, Obstacle, Phase};
 use crate::policy::budgets::Taken;
@@ -58,7 +58,9 @@ impl InFlight {
         if view.rules.is_own_node(&node.name) && self.count > 0 {
             return Fit::PassOver(None);
         }
-        match obstacles::of_node(node, view, &shared.slots).or_else(|| self.overdrawn_budget(node, view, shared)) {
+        let obstacle =
+            obstacles::of_node(node, view, &shared.slots).or_else(|| self.overdrawn_budget(node, view, shared));
+        match obstacle.or_else(|| health::of_node(node, view, shared)) {
             None => Fit::Now,
             obstacle => Fit::PassOver(obstacle),
         }

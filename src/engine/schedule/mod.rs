@@ -1,8 +1,9 @@
-//! What goes next. `plans` picks the plan; within it `candidates` orders the nodes, `obstacles` says why one
-//! may not start, and `admission` starts those that can.
+//! What goes next. `plans` picks the plan; within it `candidates` orders the nodes, `obstacles` and `health` say
+//! why one may not start, and `admission` starts those that can.
 
 mod admission;
 mod candidates;
+pub mod health;
 mod in_flight;
 pub mod obstacles;
 mod plans;

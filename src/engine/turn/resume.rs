@@ -7,7 +7,7 @@ use crate::engine::schedule::obstacles;
 use crate::engine::slots::HeldFor;
 use crate::engine::view::{Mode, Shared, View};
 use crate::model::{Entry, Event, Failure, FailureReport, Hold, Node, NodeResult, Phase, StoredFailure, names};
-use crate::policy::{patches, proof};
+use crate::policy::{patches, proof, recovery};
 
 pub fn new_entry(node: &Node, attempt: u32, view: View, shared: &Shared) -> Entry {
     let (rules, writer) = (view.rules, &shared.slots.writer);
@@ -30,6 +30,8 @@ pub fn new_entry(node: &Node, attempt: u32, view: View, shared: &Shared) -> Entr
         conditions: Some(node.bad_conditions.clone()),
         succeeded: false,
         deleted: None,
+        baseline: rules.watches_pods.then(|| recovery::baseline(&node.name, view.inventory.pods()).into()),
+        waiting: None,
     }
 }
 
@@ -41,7 +43,14 @@ pub fn entry_for_cordoned(node: &Node, view: View, shared: &Shared) -> Entry {
         return entry;
     }
     let failure = Some(StoredFailure::new(Phase::Upgrade, &Failure::EntryLost, None));
-    Entry { phase: Phase::Failed, failure, succeeded: is_at_version, conditions: Some(Vec::new()), ..entry }
+    Entry {
+        phase: Phase::Failed,
+        failure,
+        succeeded: is_at_version,
+        conditions: Some(Vec::new()),
+        baseline: None,
+        ..entry
+    }
 }
 
 /// What the node was like before its first attempt is kept.
@@ -53,6 +62,7 @@ pub fn next_attempt(last: &Entry, node: &Node, view: View, shared: &Shared) -> E
         roles: if last.roles.is_worker() { entry.roles } else { last.roles },
         conditions: last.conditions.clone(),
         deleted: last.deleted,
+        baseline: last.baseline.clone(),
         rerun: entry.rerun.clone().or(last.rerun.clone()),
         ..entry
     }

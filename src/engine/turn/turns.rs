@@ -25,8 +25,8 @@ impl Turns {
         let mut first = steps::FIRST;
         if let Some(job) = view.jobs.jobs_on(&node.name).find(|job| is_unrecorded_success(job, view, shared)) {
             (entry.harvested, entry.job_uid) = (Some(job.name.clone()), Some(job.uid.clone()));
-            // Any bad condition that the node has now may be that Job's doing.
-            entry.conditions = Some(Vec::new());
+            // Whatever is wrong with the node now may be that Job's doing.
+            (entry.conditions, entry.baseline) = (Some(Vec::new()), None);
             first = steps::resuming(Phase::Verify);
         }
         if let Some(slot) = shared.slots.take(entry, view, &shared.candidates) {

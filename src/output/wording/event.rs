@@ -36,6 +36,9 @@ impl Display for Hold {
             Self::AwaitsRetry => write!(f, "its last attempt has no Job to follow, so it needs a new one"),
             Self::NeedsNewJob(failure) => write!(f, "it is not good yet, and so gets a new Job: {failure}"),
             Self::Unsafe { limit, obstacle } => write!(f, "after {}, still {obstacle}", span(*limit)),
+            Self::Blocked { limit, unwell } => {
+                write!(f, "after {} {unwell}; a node that has failed may be the cause", span(*limit))
+            }
             Self::Stuck(failure) => failure.fmt(f),
         }
     }
@@ -46,6 +49,12 @@ impl Display for Notice {
         match self {
             Self::NodeNotPatched { node, error } => write!(f, "{node} could not be patched: {error}"),
             Self::NotSwept { name, error } => write!(f, "{name} is out of turn, but stays: {error}"),
+            Self::NotChecked { node } => {
+                write!(f, "the workloads of {node} are not checked: nothing says how they were before its upgrade")
+            }
+            Self::Excused { node, unwell } => {
+                write!(f, "{unwell}; that is not held against {node}, which stays cordoned")
+            }
             Self::Text(text) => f.write_str(text),
         }
     }
@@ -57,6 +66,7 @@ impl Display for Feed {
             Self::Nodes => write!(f, "nodes"),
             Self::NodeLeases => write!(f, "node Leases"),
             Self::Budgets => write!(f, "disruption budgets"),
+            Self::Pods => write!(f, "pods"),
             Self::Jobs(_) => write!(f, "Jobs"),
             Self::States(_) => write!(f, "the state of other plans"),
             Self::OurPods(_) => write!(f, "the Jobs' pods"),

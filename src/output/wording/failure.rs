@@ -63,6 +63,7 @@ impl Display for Failure {
                 write!(f, "the {} Job did not end within {}", kind.name(), span(*limit))
             }
             Self::Proof { limit, flaw } => write!(f, "its Job succeeded, but after {} {flaw}", span(*limit)),
+            Self::NotRecovered { limit, unwell } => write!(f, "its Job succeeded, but after {} {unwell}", span(*limit)),
             Self::WentDown => write!(f, "the node went down after it was back in service"),
             Self::NodeLost { waited: None } => {
                 write!(f, "it was deleted during its upgrade, and has not registered again. {IF_GONE}")

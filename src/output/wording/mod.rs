@@ -4,6 +4,7 @@ mod event;
 mod failure;
 mod obstacle;
 mod outcome;
+mod unwell;
 mod wait;
 
 pub use outcome::why_left;

@@ -32,6 +32,12 @@ impl Display for Obstacle {
             }
             Self::DownSinceUpgrade { node } => write!(f, "{node} is NotReady since its upgrade"),
             Self::PodStopping { node } => write!(f, "a pod of this plan is stopping on {node}"),
+            Self::Unwell(unwell) | Self::GateClosed(unwell) => unwell.fmt(f),
+            Self::LastReplicas { workload, node } => write!(f, "{node} has the last Ready pod of {workload}"),
+            Self::MaxUnavailable { most, out, .. } => {
+                write!(f, "--max-unavailable allows {most} to be out, and these are: {}", some_of(out, 5))
+            }
+            Self::StateFull => write!(f, "the state has no room to note the workloads of one more node"),
             Self::AfterPlan { plan } => write!(f, "it runs after plan {plan}, which has not finished"),
         }
     }

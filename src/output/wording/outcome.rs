@@ -58,6 +58,9 @@ impl Display for Advice<&Stop> {
             }
             Stop::Blocked { obstacle: Obstacle::WindowClosed { .. }, .. } => "Run it then, or pass --wait-for-window.",
             Stop::Blocked { obstacle: Obstacle::AfterPlan { .. }, .. } => "See to that plan first.",
+            Stop::Blocked { obstacle: Obstacle::Unwell(_), .. } => {
+                "Mend it. To go on regardless, pass --skip with its node, or --health off."
+            }
             _ => "The run would end with exit code 5.",
         })
     }

@@ -48,6 +48,9 @@ impl Display for EvictionRefusal {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match &self.by {
             Refuser::Budget(budget) => write!(f, "pod {} is held by budget {budget}", self.pod),
+            Refuser::LastReplica(workload) => {
+                write!(f, "pod {} stays until {workload} has another Ready pod", self.pod)
+            }
             Refuser::Other(error) => write!(f, "pod {} is not evicted yet: {error}", self.pod),
         }
     }

@@ -3,6 +3,8 @@
 mod admission;
 mod budget;
 mod controller;
+mod gate;
+mod health;
 mod input;
 mod lock;
 mod no_nodes;
@@ -34,6 +36,7 @@ pub fn of_plan(input: &CheckInput) -> Vec<Finding> {
         admission::check,
         controller::check,
         window::check,
+        gate::check,
         rollout::check,
         settings::check,
     ];
@@ -46,6 +49,7 @@ pub fn of_run(plans: &[PlanPreview], inputs: &Inputs, snapshot: &Snapshot, optio
         rbac::check(snapshot, options),
         admission::check_companions(inputs, snapshot),
         lock::check(snapshot),
+        health::check(plans, snapshot),
     ]
     .concat()
 }

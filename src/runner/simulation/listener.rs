@@ -44,6 +44,7 @@ impl Sink for Listener {
         }
         if let Event::NodeFailed { node, report, .. } = &event {
             self.failed.borrow_mut().insert((name.clone(), node.clone()));
+            witness.facts.borrow_mut().failures.push(format!("{node}: {}", report.failure));
             if !matches!(report.failure, Failure::NodeLost { .. }) {
                 witness.facts.borrow_mut().begun.remove(&(name.clone(), node.clone()));
             }

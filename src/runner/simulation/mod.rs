@@ -2,9 +2,10 @@
 //!
 //! `scenario` draws a fleet and a plan from a seed, `trial` plays runs, rivals and accidents against
 //! them through a bad `network`, and `witness` checks the guarantees at every write. `promise` holds a
-//! run to its preview.
+//! run to its preview, and `health` plays `workloads` that break, flap and scale.
 
 mod accidents;
+mod health;
 mod listener;
 mod network;
 mod promise;
@@ -12,3 +13,4 @@ mod scenario;
 mod seeds;
 mod trial;
 mod witness;
+mod workloads;

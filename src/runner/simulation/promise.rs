@@ -2,10 +2,10 @@
 
 use super::scenario::{Scenario, chance, seconds};
 use super::seeds::play_all;
-use crate::cluster::sim::{Behaviour, Simulated};
+use crate::cluster::sim::{Behaviour, Model, Simulated};
 use crate::engine::Mode;
 use crate::model::{Event, Name, Outcome, Sink, Tally};
-use crate::plan::Share;
+use crate::plan::{Share, Switch};
 use crate::preflight::Preview;
 use crate::runner::{self, Apply, Hooks, Request, Session};
 use fastrand::Rng;
@@ -46,7 +46,15 @@ async fn run(scenario: &Scenario, request: &Request, holder: &str) -> (Preview, 
     let preview = runner::prepare(&session.cluster, request).await.unwrap().preview;
     let (outcomes, hooks) = (RefCell::new(preview.outcomes_so_far()), Hooks::default());
     let (options, lock_timeout) = (request.options, Duration::ZERO);
-    let apply = Apply { preview: &preview, options, hooks, mode: Mode::RollOut, lock_timeout, outcomes: &outcomes };
+    let apply = Apply {
+        preview: &preview,
+        options,
+        hooks,
+        monitoring: Default::default(),
+        mode: Mode::RollOut,
+        lock_timeout,
+        outcomes: &outcomes,
+    };
     runner::apply(&session, &apply).await.unwrap();
     (preview, starts, outcomes.take())
 }
@@ -67,6 +75,7 @@ async fn play(seed: u64) -> Result<(), String> {
         *behaviour = Behaviour { job_time, has_lease, ..Behaviour::default() };
     }
     sleep(Duration::from_secs(300)).await;
+    mend_what_cannot_be_seen(&mut scenario.model.borrow_mut());
     let names: Vec<Name> = scenario.model.borrow().nodes.keys().cloned().collect();
     let mut request = scenario.varied_request(rng);
     if chance(rng, 15) {
@@ -74,6 +83,9 @@ async fn play(seed: u64) -> Result<(), String> {
     }
     if chance(rng, 15) {
         request.run.scope.skip.insert(rng.choice(&names).unwrap().to_string());
+    }
+    if rng.bool() {
+        request.plans.iter_mut().for_each(|plan| plan.settings.health = Some(Switch::Off));
     }
     if chance(rng, 8) {
         request.plans[0].settings.concurrency = Some(Share::Nodes(0));
@@ -84,6 +96,17 @@ async fn play(seed: u64) -> Result<(), String> {
         let (story, scope) = (starts.story.borrow().join("\n"), &request.run.scope);
         format!("{}\n{scope:?}\n{findings:#?}\n{story}\n{difference}", scenario.text)
     })
+}
+
+/// A preview can tell that a node is broken only while it is in mid-turn, with a pod that shows it.
+fn mend_what_cannot_be_seen(model: &mut Model) {
+    for node in model.broken.clone() {
+        let mut entries =
+            model.states.values().flat_map(|stored| &stored.state).filter_map(|state| state.applying.get(&node));
+        if model.residents(&node).is_empty() || !entries.any(|entry| entry.phase.is_underway()) {
+            model.set_broken(&node, false);
+        }
+    }
 }
 
 fn compare(preview: &Preview, starts: &Starts, outcomes: &[Outcome]) -> Result<(), String> {
@@ -102,9 +125,10 @@ fn compare(preview: &Preview, starts: &Starts, outcomes: &[Outcome]) -> Result<(
         let taken: Vec<&Name> = turns.iter().filter(|(of, _)| *of == outcome.plan.name).map(|(_, node)| node).collect();
         let promised: Vec<&Name> = plan.forecast.upgrades().map(|it| &it.node.name).collect();
         // Behind a closed window the waves are those of a later run. Which of two nodes overtakes the other
-        // under a quorum or a budget depends on how long Jobs take, and on where evicted pods land.
+        // under a quorum, a budget or the rule for replicas depends on how long Jobs take, and on where evicted pods land.
         let may_overtake = plan.forecast.cap > 1
             && (plan.forecast.candidates().filter(|node| node.is_control_plane()).count() > 1
+                || plan.rules.watches_pods
                 || plan.facts.demands.values().any(|demand| !demand.is_empty()));
         let is_exact = foreseen.nodes == plan.forecast.outcome.nodes && !may_overtake;
         if is_exact && taken != promised {

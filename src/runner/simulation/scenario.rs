@@ -2,7 +2,7 @@
 
 use crate::cluster::sim::{Behaviour, Model};
 use crate::job::JobOptions;
-use crate::model::{Budget, Name, Node, Owner, Pod, PodPhase, Quantity, Selector, Workloads};
+use crate::model::{Name, Node};
 use crate::plan::{Plan, Share};
 use crate::policy::Limits;
 use crate::preflight::{Check, RunOptions};
@@ -39,9 +39,9 @@ impl Scenario {
         let nodes: Vec<Node> = (0..servers + rng.usize(1..=8)).map(|index| node(rng, index, index < servers)).collect();
         let cordoned = nodes.iter().filter(|node| node.unschedulable).map(|node| node.name.clone()).collect();
         let texts: Vec<String> = (0..rng.choice([1, 1, 2, 3]).unwrap()).map(|number| plan(rng, number)).collect();
-        // With a single open node, an evicted pod would have nowhere to go and its budget never recover.
+
         let has_room = nodes.iter().filter(|node| !node.unschedulable).count() > MOST_AT_ONCE + 2;
-        let workloads = workloads(rng, &nodes, has_room);
+        let workloads = super::workloads::draw(rng, &nodes, has_room);
         let names: Vec<Name> = nodes.iter().map(|node| node.name.clone()).collect();
         let model = Model::new(nodes, workloads, "2026-01-05T10:00:00Z".parse().unwrap());
         let has_lease = chance(rng, 25);
@@ -53,6 +53,7 @@ impl Scenario {
                 has_lease,
                 rejected_pods: if chance(rng, 5) { rng.usize(1..=5) } else { 0 },
                 network_outage: chance(rng, 4).then(|| seconds(rng, 250)),
+                breaks_pods: chance(rng, 4),
                 registers_again: false,
             };
             model.borrow_mut().behaviours.insert(name.clone(), behaviour);
@@ -74,6 +75,7 @@ impl Scenario {
             grace: GRACE,
             settle: Duration::from_secs(10),
             node_timeout: Duration::from_secs(150),
+            health_timeout: Duration::from_secs(150),
             job_retries: 2,
             ..Limits::default()
         };
@@ -81,7 +83,7 @@ impl Scenario {
         let allow = [Check::Quorum, Check::Order, Check::NoNodes].into();
         let run = RunOptions { limits, allow, will_apply: true, ..RunOptions::default() };
         let options = JobOptions { retries: 2, pull_policy: None };
-        Request { plans: self.plans.clone(), companions: Vec::new(), options, run, own_node: None }
+        Request { plans: self.plans.clone(), companions: Vec::new(), options, run, monitoring: None, own_node: None }
     }
 
     /// The plans with flags that differ from run to run.
@@ -147,36 +149,4 @@ fn plan(rng: &mut Rng, number: usize) -> String {
         "{{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {{name: p{number}, annotations: {{{annotations}}}}}, \
          spec: {{{fields}concurrency: {cap}, version: v1.34.3+k3s1, nodeSelector: {{{selector}}}, upgrade: {{image: {image}}}}}}}"
     )
-}
-
-fn workloads(rng: &mut Rng, nodes: &[Node], has_room: bool) -> Workloads {
-    let pod = |node: &Node| Pod {
-        namespace: "shop".into(),
-        name: format!("web-{}", node.name).into(),
-        uid: format!("web-{}", node.name).into(),
-        node: node.name.clone(),
-        owner: Some(Owner::BuiltIn),
-        phase: PodPhase::Running,
-        ready: true,
-        ..Pod::default()
-    };
-    let pods: Vec<Pod> = nodes.iter().filter(|_| chance(rng, 60)).map(pod).collect();
-    let spare = rng.usize(1..=2);
-    let budget = Budget {
-        path: "shop/web".into(),
-        namespace: "shop".into(),
-        selector: Some(Selector::default()),
-        min_available: None,
-        max_unavailable: Some(Quantity::Pods(spare)),
-        expected_pods: pods.len(),
-        allowed_now: spare,
-        always_evicts_unready: false,
-        has_operator: false,
-        sync_error: None,
-    };
-    Workloads {
-        pods: Ok(Workloads::by_node(pods)),
-        budgets: Ok(has_room.then_some(budget).into_iter().collect()),
-        ..Workloads::default()
-    }
 }

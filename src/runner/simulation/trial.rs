@@ -23,27 +23,24 @@ const EVERY_RUN_ENDS: Duration = Duration::from_secs(4 * 3600);
 
 #[test]
 fn the_guarantees_hold_through_crashes_rivals_and_a_bad_network() {
-    play_all("guarantees", 2000, async |seed| {
-        let (story, violation) = Trial::new(seed).play().await;
-        violation.map_or(Ok(()), |violation| Err(format!("{}\nviolated: {violation}", story.join("\n"))))
-    });
+    play_all("guarantees", 2000, async |seed| Trial::new(seed).play().await.verdict());
 }
 
 #[test]
 fn a_seed_replays_exactly() {
-    let story = || run_virtually(async { Trial::new(7).play().await.0 });
+    let story = || run_virtually(async { Trial::new(7).play().await.story.take() });
     assert_eq!(story(), story());
 }
 
-struct Trial {
-    scenario: Scenario,
-    witness: Rc<Witness>,
+pub struct Trial {
+    pub scenario: Scenario,
+    pub witness: Rc<Witness>,
     rng: RefCell<Rng>,
     processes: Cell<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Interruption {
+pub enum Interruption {
     Left,
     Killed(Duration),
     Signalled(Duration),
@@ -52,24 +49,24 @@ enum Interruption {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Command {
+pub enum Command {
     Apply,
     Abort { plan: usize, force: bool },
 }
 
 impl Trial {
-    fn new(seed: u64) -> Self {
+    pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let scenario = Scenario::draw(&mut rng);
         let witness = Rc::new(Witness::new(&scenario));
         Self { scenario, witness, rng: RefCell::new(rng), processes: Cell::new(0) }
     }
 
-    fn fork(&self) -> Rng {
+    pub fn fork(&self) -> Rng {
         self.rng.borrow_mut().fork()
     }
 
-    async fn play(self) -> (Vec<String>, Option<String>) {
+    async fn play(self) -> Rc<Witness> {
         let mut rng = self.fork();
         for _ in 0..rng.usize(1..=4) {
             let rival = async {
@@ -82,7 +79,7 @@ impl Trial {
             tokio::join!(biased; self.troubled_process(&mut rng), rival, self.accidents());
         }
         self.finish_calmly().await;
-        (self.witness.story.take(), self.witness.violation.take())
+        self.witness
     }
 
     async fn troubled_process(&self, rng: &mut Rng) {
@@ -99,7 +96,13 @@ impl Trial {
     }
 
     /// True if it ran to its end and left nothing to do.
-    async fn process(&self, command: Command, request: Request, interruption: Interruption, faults: Faults) -> bool {
+    pub async fn process(
+        &self,
+        command: Command,
+        request: Request,
+        interruption: Interruption,
+        faults: Faults,
+    ) -> bool {
         let (witness, request, started) = (&self.witness, Rc::new(request), Instant::now());
         self.processes.set(self.processes.get() + 1);
         let holder = format!("{}-{}", if command == Command::Apply { "apply" } else { "abort" }, self.processes.get());
@@ -187,7 +190,15 @@ impl Trial {
         let preview = runner::prepare(&session.cluster, request).await?.preview;
         let (outcomes, hooks) = (RefCell::new(preview.outcomes_so_far()), Hooks::default());
         let (options, lock_timeout) = (request.options, Duration::ZERO);
-        let run = Apply { preview: &preview, options, hooks, mode: Mode::RollOut, lock_timeout, outcomes: &outcomes };
+        let run = Apply {
+            preview: &preview,
+            options,
+            hooks,
+            monitoring: Default::default(),
+            mode: Mode::RollOut,
+            lock_timeout,
+            outcomes: &outcomes,
+        };
         runner::apply(session, &run).await?;
         Ok(Tally::of_turns(&outcomes.take()).is_complete())
     }
@@ -222,8 +233,10 @@ impl Trial {
     async fn finish_calmly(&self) {
         sleep(self.witness.outage_until.get().saturating_duration_since(Instant::now())).await;
         for behaviour in self.scenario.model.borrow_mut().behaviours.values_mut() {
-            (behaviour.failing_pods, behaviour.network_outage) = (0, None);
+            (behaviour.failing_pods, behaviour.network_outage, behaviour.breaks_pods) = (0, None, false);
         }
+        let broken = self.scenario.model.borrow().broken.clone();
+        broken.iter().for_each(|node| self.scenario.model.borrow_mut().set_broken(node, false));
         // An early run may only find out about a failure, or meet a node that is still down.
         let settled = Instant::now() + Duration::from_secs(251);
         let mut is_finished = false;

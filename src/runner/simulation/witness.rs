@@ -1,6 +1,7 @@
 //! Checks the guarantees from the model's side, before each write takes effect.
 
 use super::scenario::{GRACE, Scenario};
+use super::workloads::AGENT;
 use crate::cluster::sim::{Model, Write};
 use crate::job::JobOrder;
 use crate::model::{Entry, Feed, Job, JobEnd, JobKind, Name, Node, NodePatch, Phase, Pod, PodPhase, State, keys};
@@ -18,6 +19,9 @@ pub const PLANTED: &str = "planted-";
 const NOTICED: Duration = Duration::from_secs(2);
 /// From a fresh read to the write that rests on it, on the slowest network.
 const READ_TO_WRITE: Duration = Duration::from_secs(5);
+
+/// With the lag of a stale watch.
+const LONGEST_FLAP: Duration = Duration::from_secs(70);
 
 /// A plan's name and a node's.
 type Turn = (String, Name);
@@ -60,6 +64,11 @@ pub struct Facts {
     /// Turns that have had an upgrade Job, and nothing since that would justify another.
     had_a_job: BTreeSet<Turn>,
     succeeded: BTreeSet<Turn>,
+    /// Listed turns whose node had a Ready pod of the DaemonSet when they began.
+    began_well: BTreeSet<Turn>,
+    /// When each app was last touched by its owner, or by bad luck.
+    pub churned: BTreeMap<String, Instant>,
+    pub failures: Vec<String>,
 }
 
 /// A pod that a run's own Job has on the node.
@@ -70,6 +79,10 @@ fn has_live_pod(model: &Model, plan: &str, node: &str) -> bool {
             && pod.labels.get(keys::PLAN) == Some(plan)
             && pod.job().is_some_and(|job| !job.starts_with(PLANTED))
     })
+}
+
+fn agent_on<'m>(model: &'m Model, node: &str) -> Option<&'m Pod> {
+    model.residents(node).iter().find(|pod| pod.labels.get("app") == Some(AGENT))
 }
 
 fn labelled_plans(patch: &NodePatch) -> impl Iterator<Item = &str> {
@@ -125,6 +138,13 @@ impl Witness {
         if !holds {
             self.violation.borrow_mut().get_or_insert_with(violation);
         }
+    }
+
+    /// The story, if it has a violation.
+    pub fn verdict(&self) -> Result<(), String> {
+        self.violation
+            .take()
+            .map_or(Ok(()), |violation| Err(format!("{}\nviolated: {violation}", self.story.take().join("\n"))))
     }
 
     pub fn blind_for(&self, duration: Duration) {
@@ -240,9 +260,18 @@ impl Witness {
         if new.entries().iter().any(|entry| !old.contains(&entry.node)) && !self.facts.borrow().has_lost_a_state {
             self.see_admission(model, holder, plan, &before, after);
         }
-        for entry in old.entries().iter().filter(|entry| !new.contains(&entry.node)) {
+        let stays = |entry: &Entry| {
+            new.get(&entry.node)
+                .is_some_and(|now| now.uid == entry.uid || now.deleted.is_some() || holder.starts_with("abort"))
+        };
+        for entry in old.entries().iter().filter(|entry| !stays(entry)) {
             self.see_leaving(model, holder, plan, entry);
+            self.facts.borrow_mut().began_well.remove(&(plan.to_owned(), entry.node.clone()));
         }
+        let is_steady = self.facts.borrow().churned.get(AGENT).is_none_or(|at| at.elapsed() > LONGEST_FLAP);
+        let added = new.entries().iter().filter(|entry| !old.contains(&entry.node) && is_steady);
+        let well = added.filter(|entry| agent_on(model, &entry.node).is_some_and(|pod| pod.ready));
+        self.facts.borrow_mut().began_well.extend(well.map(|entry| (plan.to_owned(), entry.node.clone())));
         for entry in new.entries().iter().filter(|entry| entry.phase == Phase::Failed) {
             let (mut facts, turn) = (self.facts.borrow_mut(), (plan.to_owned(), entry.node.clone()));
             facts.had_a_job.remove(&turn);
@@ -333,6 +362,14 @@ impl Witness {
             let conditions = self.entry(plan, name).and_then(|entry| entry.conditions);
             let is_well = node.ready && conditions.is_none_or(|before| node.bad_conditions.len() <= before.len());
             self.demand(has_run && is_well, || format!("proof: {name} is labelled done for {plan}, but is not well"));
+            let is_broken = model.broken.contains(name) && agent_on(model, name).is_some();
+            let began_well = self.facts.borrow().began_well.contains(&(plan.to_owned(), name.clone()))
+                && self.entry(plan, name).is_some_and(|entry| entry.uid == node.uid)
+                && !self.facts.borrow().has_lost_a_state
+                && model.states.keys().any(|id| id.name == plan);
+            self.demand(!(is_broken && began_well), || {
+                format!("health: {name} is labelled, but {plan} has broken its pods")
+            });
             self.excuse(model, plan, name);
         }
     }
@@ -359,7 +396,8 @@ impl Witness {
             self.demand(!is_done, || format!("G7: {name} is done, and gets a Job"));
             self.demand(node.unschedulable || !plan.cordon, || format!("G8: {name} gets its Job without its cordon"));
             // A cordon of someone else's can go and come back without a trace.
-            let is_drained = model.residents(name).is_empty() || facts.ever_foreign.contains(name);
+            let is_drained = model.residents(name).iter().all(|pod| pod.labels.get("app") == Some(AGENT))
+                || facts.ever_foreign.contains(name);
             self.demand(is_drained || plan.drain.is_none(), || format!("G8: {name} gets its Job beside a pod"));
         }
         if !entry.roles.is_worker() && !self.is_recent(facts.servers_disturbed) {

@@ -1,10 +1,10 @@
 //! Evicts a cordoned node's pods and waits for them to go.
 
-use super::cordon;
+use super::{cordon, last_replica};
 use crate::engine::turn::context::Context;
 use crate::engine::turn::step::{Answer, Step, StepInfo};
 use crate::engine::{Action, Call, Reply};
-use crate::model::{EvictionRefusal, Failure, Name, Node, Phase, Pod, Refuser, Undrainable, Wait};
+use crate::model::{EvictionRefusal, Failure, Name, Node, Phase, Pod, Refuser, Undrainable, Wait, Workload};
 use crate::plan;
 use crate::policy::drain::{PodAction, pod_action};
 use std::collections::BTreeMap;
@@ -38,6 +38,8 @@ struct Eviction {
     state: EvictionState,
     /// The last refusal, until the eviction is accepted.
     refusal: Option<(String, bool)>,
+    /// If the pod was Ready when the drain began.
+    serves: Option<Workload>,
     /// The budgets over the pod when it was last asked for, each with how often it had opened.
     budgets: Vec<(Name, u64)>,
 }
@@ -84,6 +86,17 @@ impl Step for Drain {
 }
 
 impl Drain {
+    /// The workload that cannot do without the pod yet.
+    fn needs(&self, pod: &Pod, options: &plan::Drain, cx: &mut Context) -> Option<Workload> {
+        let evictions = self.evictions.as_ref().filter(|_| pod.ready && pod.deleted.is_none())?;
+        let is_asked_for = |eviction: &Eviction| !matches!(eviction.state, EvictionState::Due);
+        let workload = evictions.get(&pod.uid).filter(|eviction| !is_asked_for(eviction))?.serves.as_ref()?;
+        let siblings =
+            evictions.iter().filter(|(uid, other)| **uid != pod.uid && other.serves.as_ref() == Some(workload));
+        let siblings: Vec<bool> = siblings.map(|(_, other)| is_asked_for(other)).collect();
+        last_replica::must_stay(workload, &siblings, options.timeout, cx).then(|| workload.clone())
+    }
+
     fn evict(&mut self, node: &Node, options: &plan::Drain, cx: &mut Context) -> Answer {
         let view = cx.view;
         let Some(pods) = view.inventory.pods_on(&node.name) else { return Answer::Wait(None) };
@@ -101,7 +114,10 @@ impl Drain {
             let mut evictions = BTreeMap::new();
             for pod in pods.clone() {
                 match action(pod, options) {
-                    PodAction::Evict => drop(evictions.insert(pod.uid.clone(), Eviction::default())),
+                    PodAction::Evict => {
+                        let serves = pod.workload.clone().filter(|_| pod.ready && pod.deleted.is_none());
+                        evictions.insert(pod.uid.clone(), Eviction { serves, ..Eviction::default() });
+                    }
                     PodAction::Stay => {}
                     PodAction::Refuse(why) => return Answer::fail(Failure::PodUndrainable { pod: pod.path(), why }),
                 }
@@ -111,6 +127,10 @@ impl Drain {
         }
         let (mut refused, mut stopping) = (Vec::new(), Vec::new());
         for pod in pods.filter(|pod| action(pod, options) != PodAction::Stay) {
+            if let Some(workload) = self.needs(pod, options, cx) {
+                refused.push(EvictionRefusal { pod: pod.path(), by: Refuser::LastReplica(workload) });
+                continue;
+            }
             let Some(eviction) = self.evictions.as_mut().and_then(|evictions| evictions.get_mut(&pod.uid)) else {
                 continue;
             };

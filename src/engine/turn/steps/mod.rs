@@ -7,7 +7,9 @@ mod delay;
 mod drain;
 mod hook;
 mod label;
+mod last_replica;
 mod pull;
+mod recover;
 #[cfg(test)]
 mod tests;
 mod uncordon;
@@ -28,8 +30,10 @@ static STEPS: &[&StepInfo] = &[
     &await_job::UPGRADE,
     &verify::STEP,
     &uncordon::STEP,
+    &recover::STEP,
     &delay::STEP,
     &hook::CHECK,
+    &recover::AGAIN,
     &label::STEP,
 ];
 

@@ -30,9 +30,10 @@ impl Rig {
     fn begin(step: &StepInfo, fields: &str, node: Node) -> Self {
         let (rules, mut inventory) = (rules(fields), Inventory::default());
         inventory.observe(Observation::Node(Change::Applied(node.clone())), Duration::ZERO, |_| false);
-        let (candidates, results, notes, now) = Default::default();
+        let (candidates, results, gates, notes, now) = Default::default();
         let (slots, demands) = (Slots::new(State::default()), Demands::new(Default::default(), false));
-        let shared = Shared { slots, candidates, results, probes: Probes::new("os", ""), demands, out: Outbox::new(0) };
+        let shared =
+            Shared { slots, candidates, results, probes: Probes::new("os", ""), demands, gates, out: Outbox::new(0) };
         let view = Surroundings { inventory: &inventory, now, halt: None }.view(&rules, Mode::RollOut);
         let entry = new_entry(&node, 1, view, &shared);
         let mut rig = Self { rules, inventory, shared, entry, notes, now, step: None };
@@ -86,7 +87,7 @@ fn cordoned() -> Node {
 #[test]
 fn every_stored_phase_of_a_live_turn_resumes_at_exactly_one_step() {
     use Phase::*;
-    for phase in [Listed, BeforeNode, Pull, Prepare, Cordon, Drain, Upgrade, Verify, Soak] {
+    for phase in [Listed, BeforeNode, Pull, Prepare, Cordon, Drain, Upgrade, Verify, Recover, Soak] {
         assert_eq!(STEPS.iter().filter(|step| step.resumes.contains(&phase)).count(), 1, "{phase:?}");
     }
 }

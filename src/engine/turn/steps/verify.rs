@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub static STEP: StepInfo = StepInfo {
     phase: Some(Phase::Verify),
-    resumes: &[Phase::Verify, Phase::Soak],
+    resumes: &[Phase::Verify, Phase::Recover, Phase::Soak],
     is_fenced: false,
     applies: |_| true,
     begin: |cx| {

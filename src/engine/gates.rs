@@ -1,0 +1,78 @@
+//! Asks a plan's gates and operators, all at once, for as long as something waits for their answer.
+
+use super::outbox::Outbox;
+use super::view::View;
+use super::work_queue::WorkKey;
+use super::{Call, Reply};
+use crate::model::{GateReading, Problem, Reading, RolloutBaseline, Unwell};
+use crate::plan::Gate;
+use std::time::Duration;
+
+/// An answer counts for this long, and is then asked for again.
+pub const POLL: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub struct Gates {
+    asked_at: Duration,
+    last: Option<Readings>,
+}
+
+pub struct Readings {
+    gates: Vec<(Gate, GateReading)>,
+    asked_at: Duration,
+    answered_at: Duration,
+}
+
+impl Gates {
+    /// The latest readings that were asked for from `since` on. If they are old, it asks again.
+    pub fn read(&mut self, since: Duration, reader: WorkKey, view: View, out: &mut Outbox) -> Option<&Readings> {
+        let last = self.last.as_ref().filter(|last| last.asked_at >= since);
+        match last.filter(|last| last.is_fresh(view)) {
+            Some(fresh) => out.queue.wake_at(reader, fresh.answered_at + POLL),
+            None if out.queue.is_asking(&WorkKey::Gates) => {}
+            None => {
+                self.asked_at = view.now.active;
+                out.ask(WorkKey::Gates, Call::ReadGates(view.rules.gates.clone()));
+            }
+        }
+        last
+    }
+
+    pub fn note_reply(&mut self, reply: Option<Reply>, view: View) {
+        if let Some(Reply::Gates(readings)) = reply {
+            let gates = view.rules.gates.iter().cloned().zip(readings).collect();
+            self.last = Some(Readings { gates, asked_at: self.asked_at, answered_at: view.now.active });
+        }
+    }
+}
+
+impl Readings {
+    /// Good news has to be fresh. Bad news stands until better news comes.
+    pub fn is_fresh(&self, view: View) -> bool {
+        view.now.active < self.answered_at + POLL
+    }
+
+    /// The first gate that is closed. An operator that cannot be asked counts as one.
+    pub fn closed_gate(&self) -> Option<Unwell> {
+        let mut gates = self.gates.iter().filter(|(gate, reading)| !gate.is_operator() || reading.is_err());
+        gates.find_map(|(gate, reading)| Unwell::of_gate(&gate.name, reading))
+    }
+
+    pub fn operators(&self) -> impl Iterator<Item = (&Gate, &Reading)> {
+        self.gates
+            .iter()
+            .filter(|(gate, _)| gate.is_operator())
+            .filter_map(|(gate, reading)| Some((gate, reading.as_ref().ok()?)))
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = &Problem> {
+        self.operators().flat_map(|(_, reading)| &reading.problems)
+    }
+
+    pub fn new_problem(&self, baseline: &RolloutBaseline) -> Option<Unwell> {
+        self.operators().find_map(|(gate, reading)| {
+            let problem = reading.problems.iter().find(|problem| !baseline.excuses(problem))?;
+            Some(Unwell::Operator { operator: gate.name.clone(), problem: problem.clone() })
+        })
+    }
+}

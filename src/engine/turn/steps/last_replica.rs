@@ -1,0 +1,38 @@
+//! Just before an eviction: whether the pod is its workload's last Ready one, and another is worth waiting for.
+
+use crate::engine::turn::context::Context;
+use crate::model::{Entry, Phase, PodHealth, Workload};
+use crate::policy::replicas::is_touched;
+use std::time::Duration;
+
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
+
+/// `siblings` are the drain's other Ready pods of the workload, each with whether its eviction has been asked for.
+pub fn must_stay(workload: &Workload, siblings: &[bool], drain_timeout: Duration, cx: &mut Context) -> bool {
+    let (pods, slots, node) = (cx.view.inventory.pods(), &cx.shared.slots, &cx.entry.node);
+    if !cx.view.rules.watches_pods || workload.is_pinned() || siblings.contains(&false) {
+        return false;
+    }
+    // Of two drains that each have a replica, the first by name goes ahead, or they would wait for each other.
+    let is_ahead = |other: &&Entry| match other.phase {
+        Phase::Upgrade | Phase::Verify => true,
+        phase => phase.precedes_upgrade() && other.node < *node,
+    };
+    let in_flight =
+        slots.list().entries().iter().filter(|other| other.node != *node && slots.is_in_flight(&other.node));
+    let ahead: Vec<&Entry> = in_flight.clone().filter(is_ahead).collect();
+    let elsewhere = pods.of(workload).filter(|pod| pod.node != *node);
+    if elsewhere.clone().any(|pod| pod.is_ready() && ahead.iter().all(|other| other.node != pod.node)) {
+        return false;
+    }
+    let is_starting = |pod: &PodHealth| pod.is_not_ready() && pod.trouble().is_none();
+    let is_expected = elsewhere.clone().any(is_starting) && (in_flight.count() > 0 || !siblings.is_empty())
+        || !siblings.is_empty() && elsewhere.clone().next().is_none();
+    // A replacement that merely takes its time must not cost the drain its deadline.
+    let patience = cx.view.rules.limits.health_timeout.min(drain_timeout / 2);
+    let stays = is_touched(workload, &ahead, pods) || is_expected && !cx.check_limit(patience);
+    if stays {
+        cx.wake_at(cx.now() + LOOK_AGAIN);
+    }
+    stays
+}

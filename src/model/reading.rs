@@ -1,0 +1,33 @@
+//! What a gate or an operator says when it is asked.
+
+use jiff::Timestamp;
+
+/// Or why it could not be asked, which closes it.
+pub type GateReading = Result<Reading, String>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    /// A gate is open if there is none.
+    pub problems: Vec<Problem>,
+    pub objects: usize,
+    /// When the newest of the objects was made.
+    pub newest: Option<Timestamp>,
+    /// For objects whose operator polls: when it last did.
+    pub checked: Vec<(String, Timestamp)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Problem {
+    /// `Kind namespace/name`, or empty if it is about no object.
+    pub object: String,
+    pub text: String,
+    /// The node where the object runs, if it says.
+    pub node: Option<String>,
+    pub created: Option<Timestamp>,
+}
+
+impl Reading {
+    pub fn closed(text: impl Into<String>) -> Self {
+        Self { problems: vec![Problem { text: text.into(), ..Problem::default() }], ..Self::default() }
+    }
+}

@@ -1,0 +1,28 @@
+//! What the gates and operators have said, just before the preview.
+
+use crate::model::{GateReading, PlanId};
+use crate::plan::{Gate, Plan};
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct Survey {
+    /// One for each gate of the plan. A simulation has none.
+    pub gates: BTreeMap<PlanId, Vec<GateReading>>,
+    /// Those that are installed, and can be read.
+    pub operators: Vec<(Gate, GateReading)>,
+    /// Each with why it cannot be read.
+    pub unseen_operators: Vec<String>,
+    pub has_prometheus: bool,
+    pub has_alertmanager: bool,
+}
+
+impl Survey {
+    /// All that the plan's rollout is to watch.
+    pub fn of<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Gate, &'a GateReading)> {
+        let operators = self.operators.iter().filter(|_| plan.settings.watches_health());
+        plan.gates
+            .iter()
+            .zip(self.gates.get(&plan.id).into_iter().flatten())
+            .chain(operators.map(|(gate, reading)| (gate, reading)))
+    }
+}

@@ -1,0 +1,160 @@
+//! The phase `recover`: an upgrade that breaks workloads stops at its first node, and nothing else does.
+
+use crate::prelude::*;
+use workloads::{apart, deploy, deploy_on, only_on, pod_on, until_ready};
+
+const SOON: [&str; 4] = ["--health-timeout", "3s", "-o", "json"];
+
+fn break_everywhere(lab: &Lab, workers: usize) {
+    (1..=workers).for_each(|number| lab.behave(&format!("worker-{number}"), |node| node.outcome = Outcome::BreakPods));
+}
+
+#[test]
+fn a_daemon_set_that_crashes_on_the_upgraded_node_stops_the_run_there_and_is_named() {
+    let lab = Lab::with(0, 3);
+    deploy(&lab, "daemonsets", "network", 3, json!({}));
+    break_everywhere(&lab, 3);
+    let (plan, pod) = (lab.plan("cordon: true"), pod_on(&lab, "network", "worker-1"));
+    let failure = lab.apply(&plan, &SOON).exits(1).failure();
+    assert_eq!([&failure["node"], &failure["phase"], &failure["code"]], ["worker-1", "recover", "not-recovered"]);
+    assert_holds(&failure["message"], &format!("{pod} is not Ready on worker-1 (CrashLoopBackOff)"));
+    assert_eq!((lab.started(), lab.cordoned(), lab.done()), (vec!["worker-1".into()], vec!["worker-1".into()], vec![]));
+    lab.nodeturn(&["status"]).run().says(&pod);
+
+    // The retry goes by the first attempt's baseline, and once the node is mended it needs no new Job.
+    lab.apply(&plan, &SOON).exits(1).says(&pod);
+    (1..=3).for_each(|number| lab.behave(&format!("worker-{number}"), |node| node.outcome = Outcome::Succeed));
+    lab.afflict("worker-1", None);
+    until_ready(&lab, "network", 3);
+    let jobs_so_far = lab.started().len();
+    lab.apply(&plan, &[]).exits(0);
+    assert_eq!(lab.started()[jobs_so_far..], ["worker-2", "worker-3"]);
+}
+
+#[test]
+fn a_stateful_set_loses_one_replica_and_no_more() {
+    let lab = Lab::with(0, 3);
+    deploy(&lab, "statefulsets", "db", 3, apart("db"));
+    break_everywhere(&lab, 3);
+    let pod = pod_on(&lab, "db", "worker-1");
+    let failure = lab.apply(&lab.plan("drain: {}"), &SOON).exits(1).failure();
+    assert_holds(&failure["message"], &pod);
+    assert_eq!((lab.started(), lab.world().least_ready["db"]), (vec!["worker-1".to_owned()], 2));
+}
+
+#[test]
+fn with_health_off_only_the_node_counts() {
+    let lab = Lab::with(0, 2);
+    deploy(&lab, "daemonsets", "network", 2, json!({}));
+    break_everywhere(&lab, 2);
+    let ended = lab.apply(&lab.other_plan("os", "nodeturn/health: off", ""), &["-o", "json"]).exits(0);
+    assert!(!texts(&ended.events("node-phase"), "phase").contains(&"recover".into()));
+}
+
+#[test]
+fn the_baseline_survives_a_crash_and_status_shows_the_wait() {
+    let lab = Lab::with(0, 2);
+    deploy(&lab, "daemonsets", "network", 2, json!({}));
+    break_everywhere(&lab, 1);
+    let (plan, pod) = (lab.plan(""), pod_on(&lab, "network", "worker-1"));
+    let run = lab.start(&plan, &["-o", "json"]);
+    run.until_node_waits("worker-1", &pod);
+    until("status shows the wait", || lab.nodeturn(&["status"]).run().stdout.contains(&pod));
+    lab.crash(run);
+    assert_holds(&lab.apply(&plan, &SOON).exits(1).failure()["message"], &pod);
+    assert_eq!(lab.started(), ["worker-1"]);
+}
+
+#[test]
+fn damage_that_shows_only_after_the_label_holds_the_run_and_blames_the_node_where_it_is() {
+    let lab = Lab::with(0, 3);
+    deploy(&lab, "daemonsets", "network", 3, json!({}));
+    lab.hold("worker-2");
+    let (plan, pod) = (lab.plan(""), pod_on(&lab, "network", "worker-1"));
+    let run = lab.start(&plan, &SOON);
+    lab.until_running("worker-2");
+    lab.afflict("worker-1", Some(Ailment::Crashes));
+    until_ready(&lab, "network", 2);
+    lab.release("worker-2");
+    run.finish().exits(5).gives_reason(&format!("{pod} is not Ready on worker-1, which this rollout has upgraded"));
+    // It is not "broken already" for the next run.
+    lab.apply(&plan, &SOON).exits(5);
+    assert_eq!(lab.started(), ["worker-1", "worker-2"]);
+    lab.apply(&plan, &["--skip", "worker-1"]).exits(0);
+}
+
+#[test]
+fn what_was_broken_pending_or_finished_before_fails_nobody() {
+    let lab = Lab::with(0, 3);
+    lab.afflict("legacy", Some(Ailment::Crashes));
+    lab.create("daemonsets", workloads::manifest("legacy", 0, json!({})));
+    lab.create("deployments", workloads::manifest("homeless", 1, only_on("elsewhere")));
+    let finished =
+        json!({"restartPolicy": "Never", "containers": [{"name": "finished", "image": "example.invalid/app:1"}]});
+    lab.create("jobs", json!({"metadata": {"name": "report"}, "spec": {"template": {"spec": finished}}}));
+    deploy(&lab, "deployments", "web", 3, json!({}));
+    lab.until_pods_run("app=legacy", 3);
+    let plan = lab.plan("drain: {}");
+    lab.preview(&plan, &[]).exits(0).says("pods are unwell already");
+    lab.apply(&plan, &["--health-timeout", "30s"]).exits(0);
+}
+
+#[test]
+fn a_deployment_that_is_scaled_down_rolled_out_or_deleted_meanwhile_fails_nobody() {
+    let lab = Lab::with(0, 2);
+    ["scaled", "rolled", "deleted"].iter().for_each(|app| deploy(&lab, "deployments", app, 2, apart(app)));
+    lab.hold("worker-1");
+    let run = lab.start(&lab.plan("drain: {}"), &["--health-timeout", "60s", "--only", "worker-1"]);
+    lab.until_running("worker-1");
+    let change =
+        |app: &str, spec: Value| lab.api.send("PATCH", &lab.path(&format!("deployments/{app}")), json!({"spec": spec}));
+    change("scaled", json!({"replicas": 1}));
+    let image = json!({"containers": [{"name": "app", "image": "example.invalid/missing:2"}]});
+    change(
+        "rolled",
+        json!({"template": {"spec": image}, "strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}}),
+    );
+    lab.delete("deployments/deleted");
+    lab.release("worker-1");
+    run.finish().exits(0);
+}
+
+#[test]
+fn a_node_that_stays_cordoned_is_not_held_to_take_its_pods_back() {
+    let lab = Lab::with(0, 2);
+    deploy(&lab, "deployments", "cache", 1, only_on("worker-1"));
+    lab.patch_node("worker-1", json!({"spec": {"unschedulable": true}}));
+    lab.apply(&lab.plan("drain: {}"), &["--health-timeout", "30s"])
+        .exits(0)
+        .says("is not held against worker-1, which stays cordoned");
+    assert_eq!(lab.cordoned(), ["worker-1"]);
+}
+
+#[test]
+fn two_slow_replicas_without_a_budget_are_never_out_together() {
+    let lab = Lab::with(0, 3);
+    deploy_on(&lab, &["worker-1", "worker-2"], "web", 2, apart("web"));
+    let plan = lab.plan("concurrency: 2\ndrain: {}");
+    let waves = lab.preview(&plan, &[]).exits(0).waves();
+    assert_eq!(waves, [("worker-1".into(), 1), ("worker-3".into(), 1), ("worker-2".to_owned(), 2)]);
+    lab.afflict("web", Some(Ailment::StartsSlowly));
+    let run = lab.start(&plan, &["-o", "json"]);
+    run.until_node_waits("worker-1", "/web-");
+    run.until("worker-3 is upgraded", || lab.started().contains(&"worker-3".into()));
+    assert!(!lab.world().ever_cordoned.contains("worker-2"));
+    lab.afflict("web", None);
+    run.finish().exits(0);
+    assert_eq!(lab.world().least_ready["web"], 1);
+}
+
+#[test]
+fn max_unavailable_counts_nodes_that_were_out_before_and_takes_those_for_free() {
+    let lab = Lab::with(0, 4);
+    lab.patch_node("worker-4", json!({"spec": {"unschedulable": true}}));
+    let plan = lab.plan("concurrency: 4\ncordon: true");
+    let ended = lab.apply(&plan, &["--max-unavailable", "1", "-o", "json"]).exits(5);
+    ended.gives_reason("--max-unavailable allows 1 to be out, and these are: worker-4");
+    assert_eq!(lab.started(), ["worker-4"]);
+    lab.apply(&plan, &["--max-unavailable", "50%"]).exits(0);
+    assert_eq!(lab.world().peak_cordoned, 2);
+}
