@@ -177,7 +177,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__apply)
-            opts="-y -o -f -n -q -v -h --yes --dry-run --follow --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --canary --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --job-retries --image-pull-policy --simulate --simulate-failure --junit --summary --log-dir --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-y -o -f -n -q -v -h --yes --dry-run --follow --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --canary --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --junit --summary --log-dir --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -276,7 +276,7 @@ _nodeturn() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version gate health deleted-node" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version gate health downtime capacity protected-pod webhook deleted-node" -- "${cur}"))
                     return 0
                     ;;
                 --health)
@@ -316,6 +316,14 @@ _nodeturn() {
                     return 0
                     ;;
                 --alertmanager-ca)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --surge)
+                    COMPREPLY=($(compgen -W "on off" -- "${cur}"))
+                    return 0
+                    ;;
+                --wait-for-pods)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -565,7 +573,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__preview)
-            opts="-o -f -n -q -v -h --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --canary --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --job-retries --image-pull-policy --simulate --simulate-failure --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-o -f -n -q -v -h --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --canary --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -664,7 +672,7 @@ _nodeturn() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version gate health deleted-node" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version gate health downtime capacity protected-pod webhook deleted-node" -- "${cur}"))
                     return 0
                     ;;
                 --health)
@@ -704,6 +712,14 @@ _nodeturn() {
                     return 0
                     ;;
                 --alertmanager-ca)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --surge)
+                    COMPREPLY=($(compgen -W "on off" -- "${cur}"))
+                    return 0
+                    ;;
+                --wait-for-pods)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -759,7 +775,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__rbac)
-            opts="-o -f -n -q -v -h --user --service-account --read-only --health --prometheus --alertmanager --output --filename --plan --to --var --validate --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-o -f -n -q -v -h --user --service-account --read-only --health --surge --prometheus --alertmanager --output --filename --plan --to --var --validate --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -90,6 +90,10 @@ window\t''
 server-version\t''
 gate\t''
 health\t''
+downtime\t''
+capacity\t''
+protected-pod\t''
+webhook\t''
 deleted-node\t'Not a check: a node that is deleted during its upgrade is skipped, and does not fail'"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l health -d 'Whether workloads and storage must be as well after a node\'s upgrade as before [default: on]' -r -f -a "on\t''
 off\t''"
@@ -102,11 +106,14 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l prometheus-c
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l alertmanager -d 'For `alerts` gates: a URL, or NAMESPACE/SERVICE:PORT to go through the API server' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l alertmanager-token-file -d 'A bearer token for its URL, in place of NODETURN_ALERTMANAGER_TOKEN' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l alertmanager-ca -d 'The certificate authorities for its URL, in PEM, in place of the system\'s' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l surge -d 'Start a Deployment\'s new pod before evicting one that it cannot spare' -r -f -a "on\t''
+off\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l wait-for-pods -d 'Never evict the pods with these labels: their nodes go last, and wait for them to finish' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
 IfNotPresent\t''
 Never\t''"
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json` (or yaml)' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l junit -d 'Write a JUnit report, with a case for each node' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l summary -d 'Write a summary in Markdown' -r -F
@@ -174,6 +181,10 @@ window\t''
 server-version\t''
 gate\t''
 health\t''
+downtime\t''
+capacity\t''
+protected-pod\t''
+webhook\t''
 deleted-node\t'Not a check: a node that is deleted during its upgrade is skipped, and does not fail'"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l health -d 'Whether workloads and storage must be as well after a node\'s upgrade as before [default: on]' -r -f -a "on\t''
 off\t''"
@@ -186,11 +197,14 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l prometheus
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l alertmanager -d 'For `alerts` gates: a URL, or NAMESPACE/SERVICE:PORT to go through the API server' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l alertmanager-token-file -d 'A bearer token for its URL, in place of NODETURN_ALERTMANAGER_TOKEN' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l alertmanager-ca -d 'The certificate authorities for its URL, in PEM, in place of the system\'s' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l surge -d 'Start a Deployment\'s new pod before evicting one that it cannot spare' -r -f -a "on\t''
+off\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l wait-for-pods -d 'Never evict the pods with these labels: their nodes go last, and wait for them to finish' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l job-retries -d 'How often a Job\'s pod is started again after it fails; a plan that reboots needs at least 1' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
 IfNotPresent\t''
 Never\t''"
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json` (or yaml)' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l context -d 'The kubeconfig\'s context to use' -r
@@ -239,7 +253,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l job-retries
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l image-pull-policy -d 'As in a pod [default: Kubernetes\' own]' -r -f -a "Always\t''
 IfNotPresent\t''
 Never\t''"
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json` (or yaml)' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l context -d 'The kubeconfig\'s context to use' -r
@@ -305,6 +319,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l color -d 'Whe
 always\t''
 never\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l read-only -d 'Only what preview and status need'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l surge -d 'As for apply; it needs the right to patch pods'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s q -l quiet -d 'Show only failures, the result and a sign of life'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s h -l help -d 'Print help'

@@ -1,6 +1,6 @@
 //! The commands. The doc comments here and in `flags` are the text of `--help`.
 
-use super::flags::{ArtifactFlags, Connection, Files, JobFlags, Rollout, Selection, Simulation};
+use super::flags::{ArtifactFlags, Connection, DrainFlags, Files, JobFlags, Rollout, Selection, Simulation};
 use super::health_flags::HealthFlags;
 use crate::output::terminal::Colour;
 use crate::plan::{Switch, duration};
@@ -54,7 +54,7 @@ pub enum Command {
     #[command(after_help = "Examples:
   nodeturn preview -f plans/k3s.yaml
   nodeturn preview -f plan.yaml -o markdown --detailed-exitcode
-  kubectl get nodes,pods,pdb,ds -A -o json > saved.json
+  kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json > saved.json
   nodeturn preview -f plan.yaml --simulate=saved.json")]
     Preview(Box<Preview>),
     /// Check plan files; needs no cluster and no network
@@ -122,6 +122,8 @@ pub struct Preview {
     pub rollout: Rollout,
     #[command(flatten)]
     pub health: HealthFlags,
+    #[command(flatten)]
+    pub drain: DrainFlags,
     #[command(flatten)]
     pub job: JobFlags,
     #[command(flatten)]
@@ -217,6 +219,9 @@ pub struct Rbac {
     /// As for apply; `off` leaves out the rights to watch workloads and operators
     #[arg(long, value_name = "SWITCH")]
     pub health: Option<Switch>,
+    /// As for apply; it needs the right to patch pods
+    #[arg(long)]
+    pub surge: bool,
     /// As for apply; a Service needs a right
     #[arg(long, value_name = "PLACE")]
     pub prometheus: Option<String>,

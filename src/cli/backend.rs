@@ -35,7 +35,7 @@ pub async fn open(connection: &Connection, simulation: &Simulation) -> Result<(B
     let (model, what) = match snapshot {
         None => (sample_fleet(Timestamp::now()), "a sample fleet".to_owned()),
         Some(path) => {
-            let remedy = "Save one with: kubectl get nodes,pods,pdb,ds -A -o json";
+            let remedy = "Save one with: kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json";
             let unusable = |cause| Fatal::new(Exit::Usage, format!("the snapshot {}: {cause}", path.display()), remedy);
             let input = open_file(path).await.map_err(|error| unusable(format!("it cannot be read: {error}")))?;
             (read_snapshot(input, Timestamp::now()).map_err(unusable)?, format!("the snapshot {}", path.display()))

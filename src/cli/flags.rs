@@ -3,8 +3,8 @@
 use super::exit::{Exit, Fatal};
 use super::way_on;
 use crate::job::{JobOptions, PullPolicy};
-use crate::model::names;
-use crate::plan::{Bundle, Expect, LoadOptions, Settings, Share, Version, duration, load, read_sources};
+use crate::model::{Selector, names};
+use crate::plan::{Bundle, Expect, LoadOptions, Settings, Share, Switch, Version, duration, load, read_sources};
 use crate::preflight::Check;
 use crate::text::{shell_word, some_of};
 use clap::{Args, ValueEnum};
@@ -182,6 +182,17 @@ pub struct Rollout {
 }
 
 #[derive(Debug, Args)]
+#[command(next_help_heading = "Drains")]
+pub struct DrainFlags {
+    /// Start a Deployment's new pod before evicting one that it cannot spare
+    #[arg(long, value_name = "SWITCH", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    pub surge: Option<Switch>,
+    /// Never evict the pods with these labels: their nodes go last, and wait for them to finish
+    #[arg(long, value_name = "SELECTOR")]
+    pub wait_for_pods: Option<Selector>,
+}
+
+#[derive(Debug, Args)]
 #[command(next_help_heading = "Jobs")]
 pub struct JobFlags {
     /// How often a Job's pod is started again after it fails; a plan that reboots needs at least 1
@@ -202,7 +213,7 @@ impl JobFlags {
 #[command(next_help_heading = "Simulation")]
 pub struct Simulation {
     /// Use the built-in model in place of a cluster: a sample fleet, or saved output of
-    /// `kubectl get nodes,pods,pdb,ds -A -o json` (or yaml)
+    /// `kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json` (or yaml)
     #[arg(long, value_name = "SNAPSHOT", require_equals = true)]
     pub simulate: Option<Option<PathBuf>>,
     /// Rehearse a failure of this node's upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable

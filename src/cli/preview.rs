@@ -45,6 +45,8 @@ pub fn load(args: &Preview, global: &Global) -> Result<Bundle, Fatal> {
         max_failures: selection.max_failures,
         expect: args.rollout.expect,
         health: args.health.health,
+        surge: args.drain.surge,
+        wait_for_pods: args.drain.wait_for_pods.clone(),
         after: Vec::new(),
     };
     args.files.load(&global.connection, settings)

@@ -7,7 +7,7 @@ use super::validate;
 use crate::job;
 use crate::model::{Right, names};
 use crate::output::terminal;
-use crate::plan::Settings;
+use crate::plan::{Settings, Switch};
 use crate::preflight::rights;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const GROUP: &str = "rbac.authorization.k8s.io";
 
 pub fn run(args: &Rbac, global: &Global) -> Result<Exit, Fatal> {
-    let settings = Settings { health: args.health, ..Settings::default() };
+    let settings = Settings { health: args.health, surge: args.surge.then_some(Switch::On), ..Settings::default() };
     let bundle = validate::accept(args.files.load(&global.connection, settings)?, global)?;
     let homes: BTreeSet<&str> = bundle.plans.iter().map(|plan| plan.id.namespace.as_str()).collect();
     let first_home = bundle.plans.first().map_or("", |plan| &plan.id.namespace);

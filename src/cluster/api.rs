@@ -4,7 +4,7 @@ use super::{ApiError, Kind};
 use crate::job::{JobOptions, JobOrder};
 use crate::model::{
     Budgets, DaemonSets, Feed, Job, Lease, Name, Node, NodePatch, Observation, PlanId, Pod, PodsByNode, Right, State,
-    StoredState, Wire,
+    StoredState, SurgeMark, Wire, Workload, WorkloadSpec, Workloads,
 };
 use crate::plan::Target;
 use jiff::Timestamp;
@@ -33,6 +33,9 @@ pub trait Reads {
     async fn all_pods(&self) -> Result<PodsByNode>;
     async fn budgets(&self) -> Result<Budgets>;
     async fn daemon_sets(&self) -> Result<DaemonSets>;
+    async fn workload(&self, workload: &Workload) -> Result<WorkloadSpec>;
+    /// Whether the very ReplicaSet that the mark names still exists.
+    async fn has_replica_set(&self, namespace: &str, mark: &SurgeMark) -> Result<bool>;
     /// The last `tail` lines, or else all lines until the container ends.
     fn log(&self, namespace: &str, pod: &str, tail: Option<usize>) -> Stream<String>;
 }
@@ -48,6 +51,10 @@ pub trait Writes {
     async fn create_probe(&self, target: &Target, order: &JobOrder, options: JobOptions) -> Result<()>;
     async fn delete_pod(&self, pod: &Removal) -> Result<()>;
     async fn evict(&self, pod: &Removal) -> Result<()>;
+    /// In one patch, takes the template's hash off a Deployment's pod and marks it.
+    async fn set_loose(&self, pod: &Pod, plan: &PlanId) -> Result<()>;
+    /// Undoes that.
+    async fn give_back(&self, pod: &Pod, mark: &SurgeMark) -> Result<()>;
 }
 
 /// The lock and the states. A write creates the object or, given its `revision`, swaps it, and returns the new revision.
@@ -65,6 +72,8 @@ pub trait Records {
 
 /// Any other object, for preflight and for what is created before the first node. `None` stands for no namespace.
 pub trait Objects {
+    /// Adds what can be read of volumes, of namespaces and, if asked, of Deployments.
+    async fn add_details(&self, workloads: &mut Workloads, with_deployments: bool) -> Result<()>;
     async fn allows(&self, right: &Right) -> Result<bool>;
     /// The namespace and name of the pod that we run in.
     fn own_pod(&self) -> Option<(String, String)>;
@@ -84,8 +93,13 @@ pub enum Effect {
 
 #[derive(Clone, Copy)]
 pub enum PodQuery<'a> {
-    OfJob { namespace: &'a str, job: &'a str },
+    OfJob {
+        namespace: &'a str,
+        job: &'a str,
+    },
     OnNode(&'a str),
+    /// Those that any plan has set loose.
+    Surged,
 }
 
 /// A pod to delete, with the preconditions to send.
@@ -97,6 +111,13 @@ pub struct Removal {
     pub uid: Option<Name>,
     pub revision: Option<Name>,
     pub grace_period: Option<u32>,
+}
+
+impl From<&Pod> for Removal {
+    fn from(pod: &Pod) -> Self {
+        let Pod { node, namespace, name, uid, .. } = pod.clone();
+        Self { node, namespace, name, uid: Some(uid), ..Self::default() }
+    }
 }
 
 /// A Kubernetes Event on a node.

@@ -18,6 +18,9 @@ impl Kind {
     pub const EVENTS: Self = Self::of::<core::v1::Event>();
     pub const NAMESPACES: Self = Self::of::<core::v1::Namespace>();
     pub const CONFIG_MAPS: Self = Self::of::<core::v1::ConfigMap>();
+    pub const SERVICES: Self = Self::of::<core::v1::Service>();
+    pub const VOLUMES: Self = Self::of::<core::v1::PersistentVolume>();
+    pub const REPLICA_SETS: Self = Self::of::<apps::v1::ReplicaSet>();
     pub const JOBS: Self = Self::of::<batch::v1::Job>();
     pub const LEASES: Self = Self::of::<coordination::v1::Lease>();
     pub const BUDGETS: Self = Self::of::<policy::v1::PodDisruptionBudget>();
@@ -31,7 +34,7 @@ impl Kind {
     pub const WORKLOADS: [(&str, Self); 4] = [
         ("Deployment", Self::DEPLOYMENTS),
         ("DaemonSet", Self::DAEMON_SETS),
-        ("ReplicaSet", Self::of::<apps::v1::ReplicaSet>()),
+        ("ReplicaSet", Self::REPLICA_SETS),
         ("StatefulSet", Self::of::<apps::v1::StatefulSet>()),
     ];
 

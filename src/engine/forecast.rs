@@ -73,7 +73,7 @@ impl Forecast {
 /// One for each plan.
 pub fn forecast(mut plans: Vec<PlanInput>, input: ForecastInput) -> Vec<Forecast> {
     plans.iter_mut().for_each(shorten);
-    let nodes = input.nodes.iter().map(|node| Node::clone(node));
+    let nodes = input.nodes.iter().map(|node| Node { attached: Vec::new(), ..Node::clone(node) });
     let mut cluster = IdealCluster::new(&plans, nodes).with(input.jobs, input.states, input.budgets, input.pods);
     cluster.mend_pods(&plans);
     let mut recorders: Vec<Recorder> =
@@ -116,6 +116,7 @@ pub fn forecast(mut plans: Vec<PlanInput>, input: ForecastInput) -> Vec<Forecast
 fn shorten(plan: &mut PlanInput) {
     let rules = &mut plan.rules;
     (rules.cordon, rules.recovers, rules.delay, rules.job_deadline) = (false, false, Duration::ZERO, None);
+    rules.drain.iter_mut().for_each(|drain| drain.surge = false);
     let limits = &mut rules.limits;
     (limits.before_node_hook, limits.check_hook) = (false, false);
     (limits.node_timeout, limits.health_timeout, limits.settle) = (PATIENCE, PATIENCE, Duration::ZERO);

@@ -4,7 +4,7 @@ use super::work_queue::Ticket;
 use crate::job::JobOrder;
 use crate::model::{
     DaemonSets, Event, Failure, FailureReport, Feed, GateReading, Halt, Hook, Job, Name, Node, NodePatch, NodeRevision,
-    Observation, Pod, State, Workload,
+    Observation, Pod, State, Workload, WorkloadSpec,
 };
 use crate::plan::Gate;
 use jiff::Timestamp;
@@ -86,8 +86,10 @@ pub enum Call {
     },
     ListPodsOn(Name),
     ListDaemonSets,
-    /// How many pods its owner wants.
-    ReadReplicas(Workload),
+    ReadOwner(Workload),
+    SetLoose(Box<Pod>),
+    /// The loose pods on this node.
+    GiveBack(Name),
     ReadGates(Rc<[Gate]>),
     ReadLog {
         node: Name,
@@ -125,8 +127,7 @@ pub enum Reply {
         retry_after: Option<Duration>,
     },
     Pods(Vec<Pod>),
-    /// `None` if that cannot be known. An owner that is deleted wants none.
-    Replicas(Option<usize>),
+    Owner(WorkloadSpec),
     /// One for each gate.
     Gates(Vec<GateReading>),
     Log(Vec<String>),

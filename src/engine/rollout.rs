@@ -8,7 +8,7 @@ use super::probes::Probes;
 use super::repair::{self, Repair};
 use super::results::Results;
 use super::schedule::obstacles::upgraded_but_down;
-use super::schedule::{Admission, Candidates};
+use super::schedule::{Admission, Candidates, Crowded};
 use super::slots::Slots;
 use super::sweep::Sweep;
 use super::ttl::Ttls;
@@ -17,7 +17,8 @@ use super::view::{Mode, Shared, View};
 use super::work_queue::{Ticket, WorkKey};
 use super::{Action, Call, Now, Output, Reply};
 use crate::model::{
-    ApplyingList, DaemonSets, Demand, Event, GateReading, Halt, Name, NodeResult, Outcome, State, Stop, Unwell,
+    ApplyingList, Catalogue, DaemonSets, Demand, Event, GateReading, Halt, Name, NodeResult, Outcome, State, Stop,
+    Unwell,
 };
 use crate::policy::{Rules, Standing};
 use std::collections::{BTreeMap, BTreeSet};
@@ -38,7 +39,10 @@ pub struct PreflightFacts {
     pub demands: BTreeMap<Name, Demand>,
     /// Nodes whose drain would not finish as things are. They go last.
     pub drain_blocked: BTreeSet<Name>,
+    /// Nodes that run a pod of `--wait-for-pods`. They go last too.
+    pub awaits_pods: BTreeSet<Name>,
     pub daemon_sets: DaemonSets,
+    pub catalogue: Rc<Catalogue>,
     /// Nodes that were up when the run began, which may be long before this plan does.
     pub ready: Rc<BTreeSet<Name>>,
     /// An earlier run began this rollout, and did not finish it.
@@ -85,6 +89,7 @@ impl Rollout {
             results: Results::default(),
             demands: Demands::new(std::mem::take(&mut facts.demands), facts.is_forecast),
             gates: Gates::default(),
+            crowded: Crowded::default(),
             out: Outbox::new(place),
         };
         let (admission, turns, sweep, ttls, repair) = Default::default();

@@ -30,7 +30,7 @@ impl Engine {
         let unlisted: BTreeSet<Feed> = plans.iter().flat_map(|plan| feeds(&plan.rules, mode)).collect();
         let mut inventory = Inventory::default();
         for (place, plan) in plans.iter().enumerate() {
-            inventory.add_plan(place, &plan.rules.id, &plan.state.applying, &plan.facts.daemon_sets);
+            inventory.add_plan(place, plan);
         }
         let rollouts = plans.into_iter().enumerate().map(|(place, plan)| Rollout::new(place, plan)).collect();
         let unwatched = unlisted.iter().cloned().collect();
@@ -163,7 +163,7 @@ fn feeds(rules: &Rules, mode: Mode) -> impl Iterator<Item = Feed> + use<> {
         (Feed::OurPods(namespace.clone()), true),
         (Feed::States(namespace), mode != Mode::Abort),
         (Feed::NodeLeases, !rules.limits.settle.is_zero()),
-        (Feed::Pods, rules.watches_pods),
+        (Feed::Pods, rules.watches_pods || rules.surges()),
         (Feed::Budgets, rules.respects_budgets()),
     ];
     feeds.into_iter().filter(|(_, is_wanted)| *is_wanted).map(|(feed, _)| feed)

@@ -7,7 +7,7 @@ use super::inventory::{Inventory, JobCache};
 use super::outbox::Outbox;
 use super::probes::Probes;
 use super::results::Results;
-use super::schedule::Candidates;
+use super::schedule::{Candidates, Crowded};
 use super::slots::Slots;
 use super::work_queue::WorkKey;
 use crate::model::{Entry, Halt, Name, Node};
@@ -40,6 +40,10 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    pub fn in_flight<'s>(self, slots: &'s Slots) -> impl Iterator<Item = &'s Entry> + Clone + use<'s, 'a> {
+        slots.list().entries().iter().filter(|entry| slots.held_for(&entry.node).is_none())
+    }
+
     /// The entry's node, unless it was deleted or another has taken its name.
     pub fn node_of(self, entry: &Entry) -> Option<&'a Rc<Node>> {
         self.inventory.node(&entry.node).filter(|node| entry.is_for(node))
@@ -54,6 +58,7 @@ pub struct Shared {
     pub probes: Probes,
     pub demands: Demands,
     pub gates: Gates,
+    pub crowded: Crowded,
     pub out: Outbox,
 }
 

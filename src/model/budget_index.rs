@@ -1,7 +1,7 @@
 //! Finds the budgets over a pod without trying every budget.
 
-use crate::model::{Budget, Name, Pod, PodPhase};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use crate::model::{Budget, Name, Pod, PodPhase, SelectorIndex};
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 /// How many pods a node's drain takes from each budget, by the budget's path.
@@ -10,35 +10,13 @@ pub type Demand = BTreeMap<Name, usize>;
 #[derive(Clone, Default)]
 pub struct Budgets {
     by_path: BTreeMap<Name, Rc<Budget>>,
-    by_namespace: HashMap<Name, Index>,
-}
-
-/// Paths may be stale; each is checked against the budget itself.
-#[derive(Clone, Default)]
-struct Index {
-    /// Budgets that require a label's value, by that key and value.
-    by_label: HashMap<String, HashMap<String, BTreeSet<Name>>>,
-    others: BTreeSet<Name>,
+    by_namespace: HashMap<Name, SelectorIndex<Name>>,
 }
 
 impl Budgets {
     pub fn insert(&mut self, budget: Budget) {
         let index = self.by_namespace.entry(budget.namespace.clone()).or_default();
-        let clauses = budget.selector.iter().flat_map(|selector| &selector.clauses);
-        let crowding = |(key, values): &(&String, &[String])| -> usize {
-            let others = |paths: &BTreeSet<Name>| paths.len() - usize::from(paths.contains(&budget.path));
-            values.iter().filter_map(|value| index.by_label.get(*key)?.get(value)).map(others).sum()
-        };
-        // Under its rarest label, so that one that all budgets share does not gather them all.
-        match clauses.filter_map(|clause| Some((&clause.key, clause.required_values()?))).min_by_key(crowding) {
-            Some((key, values)) => {
-                let by_value = index.by_label.entry(key.clone()).or_default();
-                for value in values {
-                    by_value.entry(value.clone()).or_default().insert(budget.path.clone());
-                }
-            }
-            None => drop(index.others.insert(budget.path.clone())),
-        }
+        budget.selector.iter().for_each(|selector| index.insert(selector, budget.path.clone()));
         self.by_path.insert(budget.path.clone(), Rc::new(budget));
     }
 
@@ -61,8 +39,7 @@ impl Budgets {
     /// The budgets that select the pod.
     pub fn over(&self, pod: &Pod) -> Vec<&Budget> {
         let Some(index) = self.by_namespace.get(&pod.namespace) else { return Vec::new() };
-        let by_label = pod.labels.iter().filter_map(|(key, value)| index.by_label.get(key)?.get(value));
-        let paths: BTreeSet<&Name> = by_label.flatten().chain(&index.others).collect();
+        let paths = index.candidates(&pod.labels);
         let selects = |budget: &&Budget| budget.selector.as_ref().is_some_and(|s| s.matches(&pod.labels));
         paths.into_iter().filter_map(|path| self.get(path)).filter(selects).collect()
     }

@@ -1,6 +1,6 @@
 //! What a run has to tell. Each variant's name is its `event` in JSON.
 
-use super::{Failure, FailureReport, Name, Obstacle, Phase, Reason, Unwell, Wait};
+use super::{Failure, FailureReport, Misfit, Name, Obstacle, Phase, Reason, Unwell, Wait, Workload};
 use std::time::Duration;
 
 /// Where events go.
@@ -162,6 +162,15 @@ pub enum Notice {
     Excused {
         node: Name,
         unwell: Box<Unwell>,
+    },
+    /// Without a `misfit`, its own strategy forbids that.
+    NotSurged {
+        workload: Workload,
+        misfit: Option<Misfit>,
+    },
+    StillAttached {
+        node: Name,
+        volumes: Vec<String>,
     },
     /// From outside the engine.
     Text(String),

@@ -47,6 +47,12 @@ pub enum Failure {
         pod: String,
         error: String,
     },
+    SurgeRefused {
+        error: String,
+    },
+    PodNotGivenBack {
+        error: String,
+    },
     DrainTimeout {
         limit: Duration,
         wait: Option<Wait>,

@@ -22,9 +22,18 @@ pub const PROBE: &str = "nodeturn/probe";
 pub const STATE: &str = "nodeturn/state";
 /// On a node that we cordoned; the value is `namespace/plan`.
 pub const CORDON_MARK: &str = "nodeturn/cordoned-by";
-/// On a node whose [`SCALE_DOWN_DISABLED`] we set; the value is what it was before, or empty.
-pub const SHIELD_MARK: &str = "nodeturn/shielded";
-pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+/// The node annotations that keep the cluster autoscaler and Karpenter from removing a cordoned node. Each has a mark,
+/// which is there while we have set it, and holds what it was before.
+pub const SHIELDS: [(&str, &str); 2] = [
+    ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "nodeturn/shielded"),
+    (DO_NOT_DISRUPT, "nodeturn/shielded-karpenter"),
+];
+pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
+/// On a pod that `--surge` has set loose: a label to find it by, and an annotation with its mark.
+pub const SURGE_MARK: &str = "nodeturn/surged";
+pub const TEMPLATE_HASH: &str = "pod-template-hash";
 
 const DONE_PREFIX: &str = "plan.upgrade.cattle.io/";
 const RERUN_PREFIX: &str = "rerun.nodeturn/";
@@ -41,5 +50,7 @@ pub fn rerun(plan: &str) -> String {
 
 /// Whether a node annotation is one that decisions read.
 pub fn is_kept_on_nodes(key: &str) -> bool {
-    [CORDON_MARK, SHIELD_MARK, SCALE_DOWN_DISABLED].contains(&key) || key.starts_with(RERUN_PREFIX)
+    key == CORDON_MARK
+        || SHIELDS.iter().any(|(shield, mark)| [*shield, *mark].contains(&key))
+        || key.starts_with(RERUN_PREFIX)
 }

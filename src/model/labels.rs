@@ -1,9 +1,11 @@
 //! A small sorted string map, at a fraction of the memory of a `BTreeMap`.
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use std::sync::Arc;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Labels(Vec<(Box<str>, Box<str>)>);
+/// Clones share their content.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Labels(Arc<Vec<(Box<str>, Box<str>)>>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -17,11 +19,11 @@ impl Labels {
 
     /// Sets the key, or removes it for `None`.
     pub fn set(&mut self, key: &str, value: Option<&str>) {
-        match (self.position(key), value) {
-            (Ok(at), Some(value)) => self.0[at].1 = value.into(),
-            (Ok(at), None) => drop(self.0.remove(at)),
-            (Err(at), Some(value)) => self.0.insert(at, (key.into(), value.into())),
-            (Err(_), None) => {}
+        match (self.position(key), value, Arc::make_mut(&mut self.0)) {
+            (Ok(at), Some(value), pairs) => pairs[at].1 = value.into(),
+            (Ok(at), None, pairs) => drop(pairs.remove(at)),
+            (Err(at), Some(value), pairs) => pairs.insert(at, (key.into(), value.into())),
+            (Err(_), None, _) => {}
         }
     }
 
@@ -30,8 +32,9 @@ impl Labels {
     }
 
     pub fn keeping(mut self, wanted: impl Fn(&str) -> bool) -> Self {
-        self.0.retain(|(key, _)| wanted(key));
-        self.0.shrink_to_fit();
+        let pairs = Arc::make_mut(&mut self.0);
+        pairs.retain(|(key, _)| wanted(key));
+        pairs.shrink_to_fit();
         self
     }
 
@@ -46,7 +49,7 @@ impl<K: Into<Box<str>>, V: Into<Box<str>>> FromIterator<(K, V)> for Labels {
         pairs.sort();
         pairs.dedup_by(|a, b| a.0 == b.0);
         pairs.shrink_to_fit();
-        Self(pairs)
+        Self(Arc::new(pairs))
     }
 }
 

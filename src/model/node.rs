@@ -1,7 +1,7 @@
 //! A node, and a change to one.
 
 use super::names::Image;
-use super::{Labels, Name, Object, PlanId, Wire, keys};
+use super::{Labels, Name, Object, PlanId, Resources, Taint, Wire, keys};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -32,14 +32,9 @@ pub struct Node {
     pub boot_id: String,
     /// The [`Image::identity`] of each image on the node.
     pub images: Vec<u64>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-#[serde(default)]
-pub struct Taint {
-    pub key: String,
-    pub value: String,
-    pub effect: String,
+    pub allocatable: Resources,
+    /// The volumes that are attached, each with whether the kubelet has it in use.
+    pub attached: Vec<(String, bool)>,
 }
 
 /// A node's part in the control plane.
@@ -149,6 +144,13 @@ impl From<Wire> for Node {
                 && our_marks.any(|entry| entry.fields_v1.spec.unschedulable.is_none()),
             bad_conditions: BAD_CONDITIONS.into_iter().filter(is_true).map(String::from).collect(),
             images: images.map(|name| Image::parse(name).identity()).collect(),
+            allocatable: Resources::read(status.allocatable.as_ref()),
+            attached: status
+                .volumes_attached
+                .iter()
+                .flatten()
+                .map(|it| (it.name.clone(), status.volumes_in_use.iter().flatten().any(|name| *name == it.name)))
+                .collect(),
             ready: status.condition("Ready", "True").is_some(),
             name: metadata.name.into(),
             uid: metadata.uid.into(),
@@ -160,12 +162,5 @@ impl From<Wire> for Node {
             kubelet_version: status.node_info.kubelet_version,
             boot_id: status.node_info.boot_id,
         }
-    }
-}
-
-impl std::fmt::Display for Taint {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let equals = if self.value.is_empty() { "" } else { "=" };
-        write!(f, "{}{equals}{}:{}", self.key, self.value, self.effect)
     }
 }

@@ -1,6 +1,6 @@
 //! Why a node may not start, or not go on to its upgrade. Each variant's name is its `code` in JSON.
 
-use super::{Name, PlanId, Unwell, Workload};
+use super::{Misfit, Name, PlanId, Unwell, Workload};
 use jiff::Zoned;
 
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
@@ -77,6 +77,12 @@ pub enum Obstacle {
         out: Vec<Name>,
         may_pass: bool,
     },
+    /// A pod of the node would fit elsewhere only once the nodes in flight are back.
+    NoRoom {
+        node: Name,
+        workload: Option<Workload>,
+        misfit: Misfit,
+    },
     /// The baselines of the listed nodes leave no room in the state for one more.
     StateFull,
 }
@@ -122,6 +128,7 @@ impl Obstacle {
             | Self::GateClosed(_)
             | Self::LastReplicas { .. }
             | Self::StateFull
+            | Self::NoRoom { .. }
             | Self::Quorum { .. }
             | Self::Budget { .. }
             | Self::OutOfTurnPod { .. }

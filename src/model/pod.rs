@@ -1,7 +1,8 @@
 //! A pod: a workload to drain, or one of our own.
 
-use super::{Labels, Name, Object, Wire, Workload, keys, names};
+use super::{Footprint, Labels, Name, Object, SurgeMark, Wire, Workload, keys, names};
 use jiff::Timestamp;
+use std::rc::Rc;
 
 #[derive(Clone, Debug, Default)]
 pub struct Pod {
@@ -16,6 +17,10 @@ pub struct Pod {
     pub workload: Option<Workload>,
     /// Stands for the version of its workload's template.
     pub template: u32,
+    pub footprint: Rc<Footprint>,
+    pub surged: Option<Box<SurgeMark>>,
+    /// An annotation asks autoscalers not to evict it.
+    pub is_protected: bool,
     pub restarts: u32,
     /// When the last of its containers started.
     pub started: Option<Timestamp>,
@@ -60,9 +65,35 @@ pub enum PullFault {
     Unreachable,
 }
 
+impl Owner {
+    fn of(pod: &Wire) -> Option<Self> {
+        let owner = pod.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
+        Some(match (owner.api_version.as_str(), owner.kind.as_str()) {
+            ("apps/v1", "DaemonSet") => Self::DaemonSet(owner.name.as_str().into()),
+            ("batch/v1", "Job") => Self::Job(owner.name.as_str().into()),
+            _ if owner.is_custom_resource() => Self::CustomResource,
+            _ => Self::BuiltIn,
+        })
+    }
+}
+
 impl Pod {
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, PodPhase::Succeeded | PodPhase::Failed)
+    }
+
+    /// One that is terminating will soon have left its room to others.
+    pub fn takes_room(&self) -> bool {
+        !self.node.is_empty() && !self.has_ended() && self.deleted.is_none()
+    }
+
+    /// What people know it by: `Deployment shop/web`.
+    pub fn owner_title(&self) -> String {
+        let [kind, namespace, name] = match (&self.workload, self.job()) {
+            (Some(workload), _) => workload.parts(),
+            (None, job) => [if job.is_some() { "Job" } else { "Pod" }, &self.namespace, job.unwrap_or(&self.name)],
+        };
+        format!("{kind} {namespace}/{name}")
     }
 
     pub fn is_probe(&self) -> bool {
@@ -115,7 +146,15 @@ impl Pod {
 
 impl From<Wire> for Pod {
     fn from(wire: Wire) -> Self {
-        let workload = Workload::of(&wire).filter(|_| wire.metadata.label(keys::CONTROLLER).is_none());
+        let (surged, is_upgrader) = (SurgeMark::on(&wire), wire.metadata.label(keys::CONTROLLER).is_some());
+        let workload =
+            surged.as_ref().map_or_else(|| Workload::of(&wire), |mark| mark.deployment(&wire.metadata.namespace));
+        let owner = if surged.is_some() { Some(Owner::BuiltIn) } else { Owner::of(&wire) };
+        let mirror = wire.metadata.annotation("kubernetes.io/config.mirror").is_some();
+        // A loose pod has had its replacement.
+        let is_replaced =
+            !mirror && surged.is_none() && owner.as_ref().is_some_and(|owner| !matches!(owner, Owner::DaemonSet(_)));
+        let footprint = if is_upgrader { Footprint::default().shared() } else { Footprint::of(&wire, is_replaced) };
         let Wire { metadata, spec, status, .. } = wire;
         let containers = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
         let container = status.container_statuses.iter().flatten().next();
@@ -126,26 +165,20 @@ impl From<Wire> for Pod {
             [(&status.reason, &status.message)].into_iter().chain(details.map(|it| (&it.reason, &it.message)));
         let ordinary = ["", "Completed", "ContainerCreating", "PodInitializing"];
         let trouble = trouble.chain(unscheduled).find(|(reason, _)| !ordinary.contains(&reason.as_str()));
-        let owner = metadata.owner_references.iter().flatten().find(|o| o.controller == Some(true));
+        let hash = surged.as_ref().map(|mark| mark.hash.as_str()).or(metadata.label(keys::TEMPLATE_HASH));
         let node = match spec.node_name.as_str() {
             "" => metadata.target_node().unwrap_or_default(),
             bound => bound,
         };
         Self {
-            workload,
-            template: metadata
-                .label("pod-template-hash")
-                .or(metadata.label("controller-revision-hash"))
-                .map_or(0, names::short_number),
+            workload: workload.filter(|_| !is_upgrader),
+            is_protected: metadata.annotation(keys::SAFE_TO_EVICT) == Some("false")
+                || metadata.annotation(keys::DO_NOT_DISRUPT) == Some("true"),
+            template: hash.or(metadata.label("controller-revision-hash")).map_or(0, names::short_number),
             restarts: containers().fold(0, |sum, c| sum.saturating_add(c.restart_count)),
             started: containers().filter_map(|c| c.state.running.as_ref()?.started_at).max(),
             node: node.into(),
-            owner: owner.map(|owner| match (owner.api_version.as_str(), owner.kind.as_str()) {
-                ("apps/v1", "DaemonSet") => Owner::DaemonSet(owner.name.as_str().into()),
-                ("batch/v1", "Job") => Owner::Job(owner.name.as_str().into()),
-                _ if owner.is_custom_resource() => Owner::CustomResource,
-                _ => Owner::BuiltIn,
-            }),
+            owner,
             phase: match status.phase.as_str() {
                 "Succeeded" => PodPhase::Succeeded,
                 "Failed" => PodPhase::Failed,
@@ -153,7 +186,7 @@ impl From<Wire> for Pod {
                 _ => PodPhase::Pending,
             },
             ready: status.condition("Ready", "True").is_some(),
-            mirror: metadata.annotation("kubernetes.io/config.mirror").is_some(),
+            mirror,
             has_empty_dir: spec.volumes.iter().flatten().any(|volume| volume.empty_dir.is_some()),
             image_pulled: container.is_some_and(|c| !c.image_id.is_empty()),
             rejected: status.phase == "Failed"
@@ -163,11 +196,13 @@ impl From<Wire> for Pod {
             trouble: trouble.map(|(reason, message)| Box::new((reason.clone(), message.clone()))),
             created: metadata.creation_timestamp.unwrap_or_default(),
             deleted: metadata.deletion_timestamp,
-            namespace: metadata.namespace.into(),
+            namespace: if is_upgrader { metadata.namespace.into() } else { footprint.namespace.clone() },
             name: metadata.name.into(),
             uid: metadata.uid.into(),
             revision: metadata.resource_version.into(),
-            labels: trimmed(metadata.labels.unwrap_or_default()),
+            labels: if is_upgrader { trimmed(metadata.labels.unwrap_or_default()) } else { footprint.labels.clone() },
+            surged: surged.map(Box::new),
+            footprint,
         }
     }
 }

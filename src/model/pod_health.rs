@@ -15,6 +15,8 @@ pub struct PodHealth {
     /// Stands for the version of its workload's template.
     pub template: u32,
     pub readiness: Readiness,
+    /// `None` if it neither takes room on a node, nor waits for some.
+    pub footprint: Option<std::rc::Rc<super::Footprint>>,
     pub restarts: u32,
     /// When the last of its containers started, by its node's clock.
     pub started: Option<Timestamp>,
@@ -64,6 +66,7 @@ impl From<&Pod> for PodHealth {
                 None if pod.ready && pod.phase == PodPhase::Running => Readiness::Ready,
                 None => Readiness::NotReady(pod.trouble_text().map(|text| crate::text::clipped(&text, 200).into())),
             },
+            footprint: (!pod.has_ended() && pod.deleted.is_none()).then(|| pod.footprint.clone()),
             restarts: pod.restarts,
             started: pod.started,
         }

@@ -2,25 +2,28 @@
 
 use super::{Labels, names};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use std::cmp::Ordering;
 use std::fmt;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selector {
     pub clauses: Vec<Clause>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Clause {
     pub key: String,
     test: Test,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Test {
     In(Vec<String>),
     NotIn(Vec<String>),
     Exists,
     DoesNotExist,
+    /// Only in a node selector: the value is a number that compares so with this one.
+    Compares(Ordering, i64),
 }
 
 impl Selector {
@@ -37,9 +40,65 @@ impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
         self.clauses.iter().all(|clause| clause.matches(labels))
     }
+
+    /// Each label that a match must have, with the values that it may have.
+    pub fn required_labels(&self) -> impl Iterator<Item = (&String, &[String])> {
+        self.clauses.iter().filter_map(|clause| Some((&clause.key, clause.required_values()?)))
+    }
+}
+
+/// As `kubectl -l` takes it.
+impl std::str::FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut is_in_list = false;
+        let is_separator = |c: char| {
+            is_in_list = c == '(' || is_in_list && c != ')';
+            c == ',' && !is_in_list
+        };
+        Ok(Self {
+            clauses: text.split(is_separator).map(|clause| Clause::parse(clause.trim())).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.clauses.iter().map(Clause::to_string).collect::<Vec<_>>().join(","))
+    }
 }
 
 impl Clause {
+    pub fn equals(key: &str, value: &str) -> Self {
+        Self { key: key.into(), test: Test::In(vec![value.into()]) }
+    }
+
+    /// `None` if it is invalid. Its values may be node names, which are longer than a label's.
+    pub fn of_node(key: &str, operator: &str, values: &[String]) -> Option<Self> {
+        let test = match (operator, values) {
+            ("Gt", [bound]) => Test::Compares(Ordering::Greater, bound.parse().ok()?),
+            ("Lt", [bound]) => Test::Compares(Ordering::Less, bound.parse().ok()?),
+            ("In", _) => Test::In(values.to_vec()),
+            ("NotIn", _) => Test::NotIn(values.to_vec()),
+            _ => return Self::new(key, operator, values).ok(),
+        };
+        Some(Self { key: key.into(), test })
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let operators = [("!=", "NotIn"), ("==", "In"), ("=", "In"), (" notin", "NotIn"), (" in", "In")];
+        let Some(((key, rest), operator)) =
+            operators.iter().find_map(|(sign, name)| Some((text.split_once(sign)?, name)))
+        else {
+            return text
+                .strip_prefix('!')
+                .map_or(Self::new(text, "Exists", &[]), |key| Self::new(key.trim(), "DoesNotExist", &[]));
+        };
+        let values = rest.trim().strip_prefix('(').and_then(|list| list.strip_suffix(')')).unwrap_or(rest);
+        Self::new(key.trim(), operator, &values.split(',').map(|value| value.trim().to_owned()).collect::<Vec<_>>())
+    }
+
     fn new(key: &str, operator: &str, values: &[String]) -> Result<Self, String> {
         if !names::is_label_key(key) {
             return Err(format!("`{key}` is not a valid label key"));
@@ -60,13 +119,19 @@ impl Clause {
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
-        let value = labels.get(&self.key);
+        self.accepts(labels.get(&self.key))
+    }
+
+    pub fn accepts(&self, value: Option<&str>) -> bool {
         let among = |values: &[String]| value.is_some_and(|value| values.iter().any(|v| v == value));
         match &self.test {
             Test::In(values) => among(values),
             Test::NotIn(values) => !among(values),
             Test::Exists => value.is_some(),
             Test::DoesNotExist => value.is_none(),
+            Test::Compares(order, bound) => {
+                value.and_then(|it| it.parse::<i64>().ok()).is_some_and(|it| it.cmp(bound) == *order)
+            }
         }
     }
 
@@ -89,6 +154,7 @@ impl fmt::Display for Clause {
             Test::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
             Test::Exists => write!(f, "{key}"),
             Test::DoesNotExist => write!(f, "!{key}"),
+            Test::Compares(order, bound) => write!(f, "{key}{}{bound}", if order.is_gt() { '>' } else { '<' }),
         }
     }
 }

@@ -26,6 +26,14 @@ pub enum Wait {
     },
     EvictionsRefused(Vec<EvictionRefusal>),
     PodsStopping(Vec<String>),
+    /// Those of `--wait-for-pods`.
+    PodsRunning(Vec<String>),
+    /// For a pod that `--surge` has set loose.
+    Replacement {
+        workload: Workload,
+        trouble: Option<String>,
+    },
+    VolumesAttached(Vec<String>),
     JobRefused {
         error: String,
     },

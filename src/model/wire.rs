@@ -2,8 +2,9 @@
 //!
 //! One shape serves every kind, so that a mixed `List` is read in a single pass.
 
-use super::{Labels, Taint};
+use super::{Labels, Taint, Toleration};
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Affinity, TopologySpreadConstraint, VolumeNodeAffinity};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
@@ -36,7 +37,7 @@ lenient! {
     struct ManagedSpec { #[serde(rename = "f:unschedulable")] unschedulable: Option<IgnoredAny> }
     struct ManagedMetadata { #[serde(rename = "f:annotations")] annotations: ManagedAnnotations }
     struct ManagedAnnotations { #[serde(rename = "f:nodeturn/cordoned-by")] cordon_mark: Option<IgnoredAny> }
-    struct OwnerReference { api_version: String, kind: String, name: String, controller: Option<bool> }
+    struct OwnerReference { api_version: String, kind: String, name: String, uid: String, controller: Option<bool> }
     struct Spec {
         unschedulable: bool,
         taints: Option<Vec<Taint>>,
@@ -53,12 +54,25 @@ lenient! {
         unhealthy_pod_eviction_policy: Option<String>,
         holder_identity: Option<String>,
         renew_time: Option<Timestamp>,
-        replicas: Option<i64>,
+        replicas: Option<i64>, strategy: Strategy,
+        init_containers: Option<Vec<Container>>, resources: Requirements, overhead: Option<Labels>,
+        node_selector: Option<Labels>, affinity: Option<Box<Affinity>>, tolerations: Option<Vec<Toleration>>,
+        topology_spread_constraints: Option<Vec<TopologySpreadConstraint>>, scheduler_name: String,
+        resource_claims: Option<Vec<IgnoredAny>>, priority: i32, preemption_policy: String,
+        claim_ref: Option<Box<ClaimReference>>, node_affinity: Option<VolumeNodeAffinity>,
+        access_modes: Option<Vec<String>>, csi: Option<Box<Csi>>,
     }
     struct Template { spec: Spec }
-    struct Volume { empty_dir: Option<IgnoredAny>, secret: Option<SecretVolume> }
+    struct Volume { empty_dir: Option<IgnoredAny>, secret: Option<SecretVolume>, persistent_volume_claim: Option<ClaimVolume> }
+    struct ClaimVolume { claim_name: String }
+    struct ClaimReference { namespace: String, name: String }
+    struct Csi { driver: String, volume_handle: String }
+    struct Strategy { r#type: String, rolling_update: Option<RollingUpdate> }
+    struct RollingUpdate { max_surge: Option<IntOrString> }
     struct SecretVolume { secret_name: String }
-    struct Container { name: String, image: String }
+    struct Container { name: String, image: String, resources: Requirements, ports: Option<Vec<Port>>, restart_policy: String }
+    struct Requirements { requests: Option<Labels> }
+    struct Port { host_port: u16, protocol: Option<String>, #[serde(rename = "hostIP")] host_ip: Option<String> }
     struct Status {
         conditions: Option<Vec<Condition>>,
         node_info: NodeInfo,
@@ -72,11 +86,14 @@ lenient! {
         succeeded: i64,
         disruptions_allowed: i64,
         expected_pods: i64,
+        allocatable: Option<Labels>, volumes_attached: Option<Vec<Attached>>, volumes_in_use: Option<Vec<String>>,
     }
     struct Condition { r#type: String, status: String, reason: String, message: String }
     struct NodeInfo { kubelet_version: String, #[serde(rename = "bootID")] boot_id: String }
+    struct Attached { name: String }
     struct NodeImage { names: Option<Vec<String>> }
-    struct ContainerStatus { #[serde(rename = "imageID")] image_id: String, ready: bool, restart_count: u32, state: ContainerState }
+    struct ContainerStatus { #[serde(rename = "imageID")] image_id: String, name: String, ready: bool, restart_count: u32,
+        state: ContainerState, resources: Requirements, }
     struct ContainerState { waiting: Option<StateDetail>, running: Option<Running>, terminated: Option<StateDetail> }
     struct Running { started_at: Option<Timestamp> }
     struct StateDetail { reason: String, message: String, exit_code: i32 }

@@ -1,11 +1,34 @@
 //! What a pod is one replica of.
 
-use super::{Name, Wire};
+use super::{Name, Wire, keys};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::{Deserialize, Serialize};
 
 /// `Kind/namespace/name`. A pod that no controller replaces, such as a static one, is its own workload.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Workload(Name);
+
+/// What a workload's own object says. The default is for one that cannot be read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WorkloadSpec {
+    pub replicas: Option<usize>,
+    /// Its own updates run a new pod beside an old one.
+    pub can_surge: bool,
+}
+
+impl WorkloadSpec {
+    pub const DELETED: Self = Self { replicas: Some(0), can_surge: false };
+}
+
+impl From<&Wire> for WorkloadSpec {
+    fn from(Wire { metadata, spec, status, .. }: &Wire) -> Self {
+        let surge = spec.strategy.rolling_update.as_ref().and_then(|update| update.max_surge.as_ref());
+        let is_zero = |it: &IntOrString| [IntOrString::Int(0), IntOrString::String("0%".into())].contains(it);
+        let replicas = spec.replicas.or(status.desired_number_scheduled).and_then(|count| count.try_into().ok());
+        let present = Self { replicas, can_surge: spec.strategy.r#type != "Recreate" && !surge.is_some_and(is_zero) };
+        if metadata.deletion_timestamp.is_some() { Self::DELETED } else { present }
+    }
+}
 
 impl Workload {
     pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
@@ -18,15 +41,21 @@ impl Workload {
         let (kind, name) = match owner.map(|owner| (owner.kind.as_str(), owner.name.as_str())) {
             Some(("Job", _)) => return None,
             None | Some(("Node", _)) => ("Pod", metadata.name.as_str()),
-            // A Deployment names each ReplicaSet after itself and the template.
-            Some(("ReplicaSet", name)) => {
-                let deployment =
-                    metadata.label("pod-template-hash").and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-'));
-                deployment.map_or(("ReplicaSet", name), |deployment| ("Deployment", deployment))
+            Some(("ReplicaSet", name))
+                if let Some(deployment) = metadata
+                    .label(keys::TEMPLATE_HASH)
+                    .and_then(|hash| Self::deployment_of(&metadata.namespace, name, hash)) =>
+            {
+                return Some(deployment);
             }
             Some(other) => other,
         };
         Some(Self::new(kind, &metadata.namespace, name))
+    }
+
+    /// A Deployment names each ReplicaSet after itself and the template.
+    pub fn deployment_of(namespace: &str, replica_set: &str, hash: &str) -> Option<Self> {
+        Some(Self::new("Deployment", namespace, replica_set.strip_suffix(hash)?.strip_suffix('-')?))
     }
 
     /// Kind, namespace and name.

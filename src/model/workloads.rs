@@ -1,6 +1,6 @@
 //! The pods of a whole cluster, with what decides whether they can be drained.
 
-use super::{Budgets, Name, Owner, Pod};
+use super::{Budgets, Catalogue, Name, Owner, Pod, Wire, Workload, WorkloadSpec};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -17,11 +17,23 @@ pub struct Workloads {
     pub pods: Seen<PodsByNode>,
     pub budgets: Seen<Budgets>,
     pub daemon_sets: Seen<DaemonSets>,
+    pub catalogue: Rc<Catalogue>,
+    /// Why the catalogue has no volumes.
+    pub unseen_volumes: Option<String>,
+    /// The Deployments that forbid a second pod beside an old one. They are read only for `--surge`.
+    pub unsurgeable: BTreeSet<Workload>,
 }
 
 impl Default for Workloads {
     fn default() -> Self {
-        Self { pods: Ok(Rc::default()), budgets: Ok(Budgets::default()), daemon_sets: Ok(DaemonSets::new()) }
+        Self {
+            pods: Ok(Rc::default()),
+            budgets: Ok(Budgets::default()),
+            daemon_sets: Ok(DaemonSets::new()),
+            catalogue: Rc::default(),
+            unseen_volumes: None,
+            unsurgeable: BTreeSet::new(),
+        }
     }
 }
 
@@ -38,15 +50,36 @@ impl Workloads {
         Rc::new(by_node)
     }
 
+    pub fn all_pods(&self) -> impl Iterator<Item = &Pod> {
+        self.pods.iter().flat_map(|by_node| by_node.values()).flatten()
+    }
+
+    pub fn note_volume(&mut self, volume: Wire) {
+        Rc::make_mut(&mut self.catalogue).volumes.add(volume);
+    }
+
+    pub fn note_namespace(&mut self, Wire { metadata, .. }: Wire) {
+        Rc::make_mut(&mut self.catalogue).namespaces.insert(metadata.name.into(), metadata.labels.unwrap_or_default());
+    }
+
+    pub fn note_deployment(&mut self, deployment: Wire) {
+        if !WorkloadSpec::from(&deployment).can_surge {
+            self.unsurgeable.insert(Workload::new(
+                "Deployment",
+                &deployment.metadata.namespace,
+                &deployment.metadata.name,
+            ));
+        }
+    }
+
     /// Where they could not be listed, each DaemonSet that a pod names is taken to exist.
     pub fn known_daemon_sets(&self) -> DaemonSets {
         self.daemon_sets.clone().unwrap_or_else(|_| {
-            let pods = self.pods.iter().flat_map(|by_node| by_node.values()).flatten();
             let owner = |pod: &Pod| match &pod.owner {
                 Some(Owner::DaemonSet(name)) => Some((pod.namespace.clone(), name.clone())),
                 _ => None,
             };
-            pods.filter_map(owner).collect()
+            self.all_pods().filter_map(owner).collect()
         })
     }
 }

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Beyond these a fleet is summed up, unless the full list is asked for.
 const MOST_ROWS: usize = 30;
+const MOST_WORKLOADS: usize = 3;
 const MOST_NAMES: usize = 6;
 
 const MOST_FINDINGS: usize = 40;
@@ -59,12 +60,20 @@ impl View<'_> {
     /// The rows that are shown, and a sentence on the rest.
     pub(super) fn rows(&self, plan: &PlanPreview) -> (Vec<Row>, Option<String>) {
         let row = |NodeForecast { node, reason, wave }: &NodeForecast| {
-            let leaving = plan.pods.get(&node.name).map(|pods| &pods.evict).filter(|pods| !pods.is_empty());
-            let names =
-                |pods: &[String]| if self.names_pods { format!(" ({})", pods.join(", ")) } else { String::new() };
+            let pods = plan.pods.get(&node.name).into_iter().flat_map(|pods| {
+                let lists = [&pods.evict, &pods.stranded, &pods.surge, &pods.wait_for].into_iter().zip(&pods.workloads);
+                let named = lists.map(|(pods, workloads)| {
+                    if self.names_pods { pods.join(", ") } else { some_of(workloads, self.most(MOST_WORKLOADS)) }
+                });
+                ["evicts", "strands", "surges", "waits for"]
+                    .into_iter()
+                    .zip(named)
+                    .filter(|(_, names)| !names.is_empty())
+            });
+            let pods = pods.map(|(verb, names)| format!("{verb} {names}")).collect::<Vec<_>>().join("; ");
             let details = [
                 plan.rules.group_of(node).map(str::to_owned),
-                leaving.map(|pods| format!("{} to evict{}", counted(pods.len(), "pod"), names(pods))),
+                Some(pods).filter(|pods| !pods.is_empty()),
                 (*reason != Reason::Pending).then(|| <&str>::from(reason).to_owned()),
                 plan.facts.drain_blocked.contains(&node.name).then(|| "drain blocked".into()),
                 plan.rules.is_own_node(&node.name).then(|| "runs nodeturn".into()),
@@ -74,7 +83,7 @@ impl View<'_> {
             Row {
                 wave: wave.unwrap_or(0),
                 node: node.name.to_string(),
-                detail: details.into_iter().flatten().collect::<Vec<_>>().join(", "),
+                detail: details.into_iter().flatten().collect::<Vec<_>>().join("; "),
             }
         };
         let rows: Vec<Row> = plan.forecast.upgrades().take(self.most(MOST_ROWS)).map(row).collect();

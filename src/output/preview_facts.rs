@@ -65,6 +65,8 @@ fn steps(rules: &Rules) -> String {
         rules.cordon.then(|| "pull".into()),
         rules.prepare_image.as_ref().map(|_| "prepare".into()),
         rules.cordon.then(|| "cordon".into()),
+        rules.drain.as_ref().and_then(|drain| Some(format!("wait for pods with {}", drain.wait_for.as_ref()?))),
+        rules.surges().then(|| "surge".into()),
         rules.drain.as_ref().map(|drain| format!("drain (up to {})", span(drain.timeout))),
         Some("upgrade".to_owned()),
         Some(proof.into()),

@@ -3,8 +3,8 @@
 use super::model::{PodOptions, expand_label};
 use super::yaml::{Lines, Tree};
 use super::{
-    Container, Drain, Fault, Gate, KubeVersion, LoadOptions, Plan, Release, Settings, Share, Version, Window, duration,
-    gate_list, hash, window,
+    Container, Drain, Fault, Gate, KubeVersion, LoadOptions, Plan, Release, Settings, Share, Switch, Version, Window,
+    duration, gate_list, hash, window,
 };
 use crate::model::{PlanId, Selector, keys, names};
 use crate::text::nearest;
@@ -39,7 +39,9 @@ impl Builder<'_> {
             Some(Ok(seconds)) => Some(Duration::from_secs(seconds)),
             _ => Some(DEFAULT_JOB_DEADLINE),
         };
-        let drain = self.drain(job_deadline);
+        let annotations: BTreeMap<String, String> = self.get("metadata.annotations").unwrap_or_default();
+        let settings = self.settings(&annotations);
+        let drain = self.drain(job_deadline, &settings);
         let pod: PodOptions = self.get("spec").unwrap_or_default();
         self.check_tolerations(&pod);
         let upgrade = self.container("spec.upgrade", &pod);
@@ -49,9 +51,8 @@ impl Builder<'_> {
             }
             other => (other, None),
         };
-        let annotations: BTreeMap<String, String> = self.get("metadata.annotations").unwrap_or_default();
         let plan = Plan {
-            settings: self.settings(&annotations),
+            settings,
             gates: annotations.get(keys::GATES).map(|text| self.gates(text)).unwrap_or_default(),
             window: self.window(),
             delay: self.duration("spec.postCompleteDelay").unwrap_or_default(),
@@ -138,7 +139,7 @@ impl Builder<'_> {
             .map_or_else(|cause| self.refuse(path, cause, "Give a number with its unit: s, m or h."), Some)
     }
 
-    fn drain(&mut self, job_deadline: Option<Duration>) -> Option<Drain> {
+    fn drain(&mut self, job_deadline: Option<Duration>, settings: &Settings) -> Option<Drain> {
         self.get::<Value>("spec.drain")?;
         let (older, newer) = (self.get("spec.drain.deleteLocalData"), self.get("spec.drain.deleteEmptydirData"));
         if older.and(newer).is_some() {
@@ -155,6 +156,8 @@ impl Builder<'_> {
             pod_selector: self.selector("spec.drain.podSelector").unwrap_or_default(),
             ignore_daemon_sets: self.get("spec.drain.ignoreDaemonSets").unwrap_or(true),
             delete_empty_dir: newer.or(older).unwrap_or(true),
+            wait_for: settings.wait_for_pods.clone(),
+            surge: settings.surge == Some(Switch::On),
         })
     }
 

@@ -110,6 +110,9 @@ pub struct Drain {
     pub pod_selector: Selector,
     pub ignore_daemon_sets: bool,
     pub delete_empty_dir: bool,
+    /// Such pods are never evicted, but waited for.
+    pub wait_for: Option<Selector>,
+    pub surge: bool,
 }
 
 impl Plan {

@@ -1,6 +1,6 @@
 //! What shapes a rollout, from a plan's annotations or from flags.
 
-use crate::model::names;
+use crate::model::{Selector, names};
 use std::str::FromStr;
 
 /// A number of nodes, or a percentage of those selected.
@@ -55,6 +55,8 @@ pub enum Switch {
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub health: Option<Switch>,
+    pub surge: Option<Switch>,
+    pub wait_for_pods: Option<Selector>,
     pub concurrency: Option<Share>,
     pub canary: Option<usize>,
     pub group_by: Option<String>,
@@ -65,11 +67,22 @@ pub struct Settings {
 
 impl Settings {
     pub const PREFIX: &str = "nodeturn/";
-    pub const NAMES: [&str; 8] =
-        ["concurrency", "canary", "group-by", "max-failures", "expect", "after", "health", "gates"];
+    pub const NAMES: [&str; 10] = [
+        "concurrency",
+        "canary",
+        "group-by",
+        "max-failures",
+        "expect",
+        "after",
+        "health",
+        "gates",
+        "surge",
+        "wait-for-pods",
+    ];
 
     /// Takes in the annotation `nodeturn/<name>`. `Ok(false)` means that there is no such setting.
     pub fn annotate(&mut self, name: &str, value: &str) -> Result<bool, String> {
+        let switch = || clap::ValueEnum::from_str(value, true).map_err(|_| format!("`{value}` is not on or off"));
         match name {
             "concurrency" => self.concurrency = Some(value.parse()?),
             "max-failures" => self.max_failures = Some(value.parse()?),
@@ -80,10 +93,9 @@ impl Settings {
                 self.expect = Some(expect.map_err(|_| format!("`{value}` is not auto, kubelet-version or reboot"))?);
             }
             "after" => self.after = value.split(',').map(str::trim).filter(|p| !p.is_empty()).map(Into::into).collect(),
-            "health" => {
-                self.health =
-                    Some(clap::ValueEnum::from_str(value, true).map_err(|_| format!("`{value}` is not on or off"))?)
-            }
+            "health" => self.health = Some(switch()?),
+            "surge" => self.surge = Some(switch()?),
+            "wait-for-pods" => self.wait_for_pods = Some(value.parse()?),
             _ => return Ok(false),
         }
         Ok(true)
@@ -105,5 +117,7 @@ impl Settings {
         self.max_failures = flags.max_failures.or(self.max_failures);
         self.expect = flags.expect.or(self.expect);
         self.health = flags.health.or(self.health);
+        self.surge = flags.surge.or(self.surge);
+        self.wait_for_pods = flags.wait_for_pods.clone().or(self.wait_for_pods.take());
     }
 }

@@ -1,6 +1,6 @@
 //! kubectl drain's filters, in kubectl's order.
 
-use crate::model::{DaemonSets, Owner, Pod, Undrainable, keys};
+use crate::model::{DaemonSets, Footprint, Labels, Owner, Pod, Undrainable, keys};
 use crate::plan::Drain;
 use jiff::Timestamp;
 
@@ -8,14 +8,26 @@ use jiff::Timestamp;
 pub enum PodAction {
     Evict,
     Stay,
+    /// It stays until it has finished.
+    Await,
     Refuse(Undrainable),
+}
+
+fn is_awaited(labels: &Labels, drain: &Drain) -> bool {
+    drain.wait_for.as_ref().is_some_and(|selector| selector.matches(labels))
+}
+
+/// Whether the drain leaves the scheduler a pod like this one to place.
+pub fn is_moved(pod: &Footprint, drain: &Drain) -> bool {
+    pod.is_replaced && drain.pod_selector.matches(&pod.labels) && !is_awaited(&pod.labels, drain)
 }
 
 pub fn pod_action(pod: &Pod, drain: &Drain, daemon_sets: &DaemonSets, now: Timestamp) -> PodAction {
     let given_up = pod.deleted.zip(drain.skip_wait_after).is_some_and(|(deleted, wait)| {
         u64::try_from(now.duration_since(deleted).as_secs()).is_ok_and(|ago| ago > wait.as_secs())
     });
-    if pod.labels.has(keys::CONTROLLER) || !drain.pod_selector.matches(&pod.labels) || given_up {
+    if pod.labels.has(keys::CONTROLLER) || !drain.pod_selector.matches(&pod.labels) && pod.surged.is_none() || given_up
+    {
         return PodAction::Stay;
     }
     if let (Some(Owner::DaemonSet(name)), false) = (&pod.owner, pod.has_ended()) {
@@ -30,6 +42,8 @@ pub fn pod_action(pod: &Pod, drain: &Drain, daemon_sets: &DaemonSets, now: Times
         PodAction::Stay
     } else if pod.has_ended() {
         PodAction::Evict
+    } else if is_awaited(&pod.labels, drain) {
+        PodAction::Await
     } else if pod.has_empty_dir && !drain.delete_empty_dir {
         PodAction::Refuse(Undrainable::LocalStorage)
     } else if pod.owner.is_none() && !drain.force {

@@ -6,6 +6,7 @@ pub mod drain;
 mod limits;
 pub mod out_of_turn;
 pub mod patches;
+pub mod placement;
 pub mod plan_order;
 pub mod proof;
 pub mod quorum;
@@ -13,6 +14,7 @@ pub mod recovery;
 pub mod replicas;
 mod rules;
 pub mod skew;
+pub mod surge;
 
 pub use limits::{Limits, Scope, Waivers};
 pub use rules::{HIGHEST_CAP, MaxUnavailable, Rules, Standing};

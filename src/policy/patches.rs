@@ -3,17 +3,16 @@
 use super::Rules;
 use crate::model::{Node, NodePatch, PlanId, keys};
 
-/// Cordon, mark and autoscaler shield in one patch. Someone else's cordon is left as it is.
+/// Cordon, mark and the autoscalers' shields in one patch. Someone else's cordon is left as it is.
 pub fn cordon(node: &Node, rules: &Rules) -> Option<NodePatch> {
     if node.unschedulable || !rules.cordon {
         return None;
     }
     let mut patch = NodePatch { unschedulable: Some(true), ..node.patch() };
     patch.annotations.insert(keys::CORDON_MARK.into(), Some(rules.id.to_string()));
-    let shield = node.annotations.get(keys::SCALE_DOWN_DISABLED);
-    if shield != Some("true") {
-        patch.annotations.insert(keys::SCALE_DOWN_DISABLED.into(), Some("true".into()));
-        patch.annotations.insert(keys::SHIELD_MARK.into(), Some(shield.unwrap_or_default().into()));
+    for (shield, mark) in keys::SHIELDS.into_iter().filter(|(shield, _)| node.annotations.get(shield) != Some("true")) {
+        patch.annotations.insert(shield.into(), Some("true".into()));
+        patch.annotations.insert(mark.into(), Some(node.annotations.get(shield).unwrap_or_default().into()));
     }
     Some(patch)
 }
@@ -26,9 +25,10 @@ pub fn uncordon(node: &Node, plan: &PlanId, was_schedulable: bool) -> Option<Nod
     let unschedulable = (!node.cordon_was_replaced).then_some(!was_schedulable);
     let mut patch = NodePatch { unschedulable, ..node.patch() };
     patch.annotations.insert(keys::CORDON_MARK.into(), None);
-    if let Some(before) = node.annotations.get(keys::SHIELD_MARK) {
-        patch.annotations.insert(keys::SHIELD_MARK.into(), None);
-        patch.annotations.insert(keys::SCALE_DOWN_DISABLED.into(), Some(before.to_owned()).filter(|b| !b.is_empty()));
+    for (shield, mark) in keys::SHIELDS {
+        let Some(before) = node.annotations.get(mark) else { continue };
+        patch.annotations.insert(mark.into(), None);
+        patch.annotations.insert(shield.into(), Some(before.to_owned()).filter(|b| !b.is_empty()));
     }
     Some(patch)
 }

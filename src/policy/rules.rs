@@ -229,6 +229,10 @@ impl Rules {
         self.drain.as_ref().is_some_and(|drain| !drain.disable_eviction)
     }
 
+    pub fn surges(&self) -> bool {
+        self.drain.as_ref().is_some_and(|drain| drain.surge)
+    }
+
     pub fn group_of<'n>(&self, node: &'n Node) -> Option<&'n str> {
         node.labels.get(self.settings.group_by.as_ref()?)
     }

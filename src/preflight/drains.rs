@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 pub struct NodeDrain<'a> {
     pub leaving: Vec<&'a Pod>,
     pub staying: Vec<&'a Pod>,
+    pub awaited: Vec<&'a Pod>,
     pub refused: Vec<(&'a Pod, Undrainable)>,
     pub objections: Vec<(&'a Pod, Objection<'a>)>,
 }
@@ -35,6 +36,7 @@ pub fn work_out<'a>(drain: Option<&Drain>, snapshot: &'a Snapshot) -> Drains<'a>
     let workloads = &snapshot.workloads;
     let mut drains = Drains::default();
     drains.facts.daemon_sets = workloads.known_daemon_sets();
+    drains.facts.catalogue = workloads.catalogue.clone();
     let budgets = workloads.budgets.as_ref().ok().filter(|_| !drain.disable_eviction);
     let by_node = || workloads.pods.iter().flat_map(|by_node| by_node.iter());
     // Only needed for a budget that its controller has not counted yet.
@@ -50,18 +52,23 @@ pub fn work_out<'a>(drain: Option<&Drain>, snapshot: &'a Snapshot) -> Drains<'a>
             match pod_action(pod, drain, &drains.facts.daemon_sets, snapshot.taken) {
                 PodAction::Evict => found.leaving.push(pod),
                 PodAction::Stay => found.staying.push(pod),
+                PodAction::Await => found.awaited.push(pod),
                 PodAction::Refuse(why) => found.refused.push((pod, why)),
             }
         }
         if let Some(budgets) = budgets {
             let objections =
                 found.leaving.iter().filter_map(|pod| Some((*pod, objection(pod, budgets.guarding(pod), &counted)?)));
-            found.objections = objections.collect();
+            let is_surged = |(pod, why): &(&Pod, Objection)| {
+                matches!(why, Objection::NeverAllows(_)) && drain.surge && snapshot.can_surge(pod)
+            };
+            found.objections = objections.filter(|it| !is_surged(it)).collect();
             drains.facts.demands.insert(node.clone(), budgets.demand(found.leaving.iter().copied()));
         }
         if !found.refused.is_empty() || found.objections.iter().any(|(_, why)| !matches!(why, Objection::ShortNow(_))) {
             drains.facts.drain_blocked.insert(node.clone());
         }
+        drains.facts.awaits_pods.extend(found.awaited.first().map(|_| node.clone()));
         drains.by_node.insert(node.clone(), found);
     }
     drains

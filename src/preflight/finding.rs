@@ -26,6 +26,10 @@ pub enum Check {
     ServerVersion,
     Gate,
     Health,
+    Downtime,
+    Capacity,
+    ProtectedPod,
+    Webhook,
     /// Not a check: a node that is deleted during its upgrade is skipped, and does not fail.
     DeletedNode,
     /// What earlier runs and other plans have left, which is never more than a warning.
@@ -34,6 +38,11 @@ pub enum Check {
 }
 
 impl Check {
+    /// A waiver for an older check covers a newer one of the same cause.
+    pub fn is_waived_by(self, waiver: Self) -> bool {
+        self == waiver || matches!((self, waiver), (Self::Capacity, Self::Budget))
+    }
+
     pub fn name(self) -> String {
         clap::ValueEnum::to_possible_value(&self).map_or("rollout".into(), |value| value.get_name().to_owned())
     }
@@ -52,6 +61,16 @@ pub struct Finding {
     pub remedy: String,
     /// False for a check that could not be made.
     pub checked: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workloads: Vec<Affected>,
+}
+
+/// A workload that suffers in the turns of these nodes.
+#[derive(Clone, Debug, Serialize)]
+pub struct Affected {
+    pub workload: String,
+    pub nodes: Vec<Name>,
+    pub certain: bool,
 }
 
 impl Finding {
@@ -66,6 +85,7 @@ impl Finding {
             message,
             remedy,
             checked: true,
+            workloads: Vec::new(),
         }
     }
 

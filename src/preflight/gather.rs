@@ -1,6 +1,6 @@
 //! Takes the snapshot. It writes nothing, and marks as unseen what the credentials do not allow.
 
-use super::{Inputs, Namespace, Presence, Snapshot, dry_runs, peer, rights_to_apply};
+use super::{Inputs, Namespace, Presence, Snapshot, dry_runs, peer, rights_to_apply, webhooks};
 use crate::cluster::{ApiError, Cause, Cluster, Found, Kind, briefly, companions};
 use crate::model::{Pod, Right, Seen, Wire, Workloads};
 use crate::plan::{Companion, CompanionKind, ObjectName};
@@ -29,6 +29,17 @@ pub async fn gather(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Snaps
     if inputs.will_apply && inputs.targets.iter().any(|target| target.plan.settings.watches_health()) {
         snapshot.may_watch_pods =
             seen(async || cluster.allows(&Right::anywhere("watch", "", "pods")).await).await? != Ok(false);
+    }
+    let draining: Vec<_> = inputs.targets.iter().filter(|target| target.plan.drain.is_some()).collect();
+    let all = if draining.is_empty() { Ok(Vec::new()) } else { seen(async || webhooks::all(cluster).await).await? };
+    for target in draining {
+        let found = match &all {
+            Ok(all) => {
+                seen(async || webhooks::in_the_way(cluster, all, target, &snapshot.workloads.catalogue).await).await?
+            }
+            Err(why) => Err(why.clone()),
+        };
+        snapshot.webhooks.insert(target.plan.id.clone(), found);
     }
     snapshot.denied = denied(cluster, &rights_to_apply(inputs, &snapshot)).await?;
     for target in inputs.targets {
@@ -60,7 +71,14 @@ async fn workloads(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Worklo
         seen(async || cluster.budgets().await),
         seen(async || cluster.daemon_sets().await),
     )?;
-    Ok(Workloads { pods, budgets, daemon_sets })
+    let mut workloads = Workloads { pods, budgets, daemon_sets, ..Workloads::default() };
+    cluster
+        .add_details(
+            &mut workloads,
+            inputs.targets.iter().flat_map(|target| &target.plan.drain).any(|drain| drain.surge),
+        )
+        .await?;
+    Ok(workloads)
 }
 
 /// All but nodes and workloads.

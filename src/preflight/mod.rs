@@ -1,9 +1,10 @@
 //! The plans and one snapshot of the cluster in; a preview with its findings out.
 //!
-//! `gather`, with `dry_runs` and `peer`, takes the snapshot. All the rest is pure.
+//! `gather`, with `dry_runs`, `peer` and `webhooks`, takes the snapshot. All the rest is pure.
 
 mod checks;
 mod creations;
+mod displacement;
 mod drains;
 mod dry_runs;
 mod finding;
@@ -13,6 +14,7 @@ mod preview;
 mod rights;
 mod snapshot;
 mod survey;
+mod webhooks;
 
 pub use creations::Creation;
 pub use finding::{Check, Finding};

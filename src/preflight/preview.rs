@@ -2,7 +2,8 @@
 
 use super::checks::{self, CheckInput};
 use super::creations::creations;
-use super::drains::{self, Drains};
+use super::displacement::{Displacement, Displacer};
+use super::drains::{self, Drains, NodeDrain};
 use super::{Check, Creation, Finding, Inputs, Snapshot};
 use crate::engine::{Forecast, ForecastInput, Mode, NodeForecast, PlanInput, PreflightFacts, forecast};
 use crate::model::{Entry, Job, Name, NodeResult, Outcome, Phase, Pod, Reason, State, StoredState, keys, names};
@@ -41,6 +42,8 @@ pub struct PlanPreview {
     pub pods: BTreeMap<Name, PodActions>,
     /// An earlier run has noted what was unwell before this rollout, and that still counts.
     pub has_baseline: bool,
+    /// An earlier run has left pods that `--surge` set loose.
+    pub has_loose_pods: bool,
     /// An unfinished `--rerun` goes on, in place of a new one.
     pub resumes_rerun: bool,
     /// The nodes that an earlier run of this very rollout has left on the list, and whether each needs a new Job.
@@ -53,6 +56,15 @@ pub struct PodActions {
     pub evict: Vec<String>,
     pub leave: Vec<String>,
     pub refuse: Vec<String>,
+    /// Their replacements stay Pending during the node's turn.
+    pub stranded: Vec<String>,
+    /// The part of those that rests on no guess.
+    pub certainly_stranded: Vec<String>,
+    pub surge: Vec<String>,
+    pub wait_for: Vec<String>,
+    /// The workloads behind `evict`, `stranded`, `surge` and `wait_for`, each as `namespace/name`.
+    #[serde(skip)]
+    pub workloads: [BTreeSet<String>; 4],
 }
 
 impl Preview {
@@ -97,7 +109,7 @@ impl Preview {
                 && forecast.outcome.tally().is_complete())
                 || forecast.nodes.iter().any(|node| node.reason.needs_label())
         };
-        !self.creations.is_empty() || self.plans.iter().any(has_work)
+        !self.creations.is_empty() || self.plans.iter().any(|plan| plan.has_loose_pods || has_work(plan))
     }
 }
 
@@ -124,11 +136,14 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
     let planned: Vec<PlanInput> = targets.iter().zip(&drains).map(plan_input).collect();
     let (forecasts, outlook) = forecast_run(&planned, snapshot, states);
 
+    let mut displacer = targets.iter().any(|target| target.plan.drain.is_some()).then(|| Displacer::new(snapshot));
     let (mut plans, mut findings, mut follows_failure) = (Vec::new(), Vec::new(), false);
     for (((target, drains), PlanInput { rules, state, facts }), forecast) in
         targets.into_iter().zip(&drains).zip(planned).zip(forecasts)
     {
+        let displacements = &displacer.as_mut().map(|it| it.of_plan(&rules, &forecast)).unwrap_or_default();
         let input = CheckInput {
+            displacements,
             target: &target,
             rules: &rules,
             state: &state,
@@ -151,7 +166,12 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
             listed: entries.map(|entry| (entry.node.clone(), needs_job(entry))).collect(),
             has_baseline: state.baseline.is_some(),
             resumes_rerun: rules.rerun.is_some() && rules.rerun == state.rerun.map(|rerun| rerun.id),
-            pods: pod_actions(drains, &forecast),
+            has_loose_pods: snapshot
+                .workloads
+                .all_pods()
+                .flat_map(|pod| &pod.surged)
+                .any(|mark| mark.plan == rules.id.to_string()),
+            pods: pod_actions(drains, displacements, &forecast),
             target,
             rules,
             forecast,
@@ -216,7 +236,10 @@ fn tidied(mut findings: Vec<Finding>, allowed: &BTreeSet<Check>) -> Vec<Finding>
     // One check that was not made is said once, however many plans it concerns.
     let mut said = BTreeSet::new();
     findings.retain(|finding| finding.checked || said.insert((finding.check, finding.message.clone())));
-    for finding in findings.iter_mut().filter(|finding| finding.is_error() && allowed.contains(&finding.check)) {
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.is_error() && allowed.iter().any(|waiver| finding.check.is_waived_by(*waiver)))
+    {
         finding.severity = Severity::Warning;
     }
     findings.sort_by_key(|finding| (finding.severity, !finding.checked));
@@ -235,13 +258,33 @@ fn rules_for(target: &Target, state: &State, snapshot: &Snapshot, options: &RunO
     rules
 }
 
-fn pod_actions(drains: &Drains, forecast: &Forecast) -> BTreeMap<Name, PodActions> {
+fn pod_actions(
+    drains: &Drains,
+    displacements: &BTreeMap<Name, Displacement>,
+    forecast: &Forecast,
+) -> BTreeMap<Name, PodActions> {
     let paths = |pods: &[&Pod]| pods.iter().map(|pod| pod.path()).collect();
-    let of_candidates = forecast.candidates().filter_map(|node| drains.by_node.get_key_value(&node.name));
-    of_candidates
-        .map(|(node, drain)| {
-            let refuse = drain.refused.iter().map(|(pod, _)| pod.path()).collect();
-            (node.clone(), PodActions { evict: paths(&drain.leaving), leave: paths(&drain.staying), refuse })
+    let name = |pod: &&Pod| pod.owner_title().rsplit(' ').next().unwrap_or_default().to_owned();
+    let (untouched, unmoved) = (NodeDrain::default(), Displacement::default());
+    let of_node = |node: &Name| {
+        let (drain, displacement) = match (drains.by_node.get(node), displacements.get(node)) {
+            (None, None) => return None,
+            (drain, displacement) => (drain.unwrap_or(&untouched), displacement.unwrap_or(&unmoved)),
+        };
+        let stranded = |only_certain: bool| -> Vec<&Pod> {
+            displacement.stranded.iter().filter(|(_, it)| it.is_certain || !only_certain).map(|(pod, _)| *pod).collect()
+        };
+        Some(PodActions {
+            evict: paths(&drain.leaving),
+            leave: paths(&drain.staying),
+            refuse: drain.refused.iter().map(|(pod, _)| pod.path()).collect(),
+            stranded: paths(&stranded(false)),
+            certainly_stranded: paths(&stranded(true)),
+            surge: paths(&displacement.surged),
+            wait_for: paths(&drain.awaited),
+            workloads: [&drain.leaving, &stranded(false), &displacement.surged, &drain.awaited]
+                .map(|pods| pods.iter().filter(|pod| !pod.has_ended()).map(name).collect()),
         })
-        .collect()
+    };
+    forecast.candidates().filter_map(|node| Some((node.name.clone(), of_node(&node.name)?))).collect()
 }

@@ -1,6 +1,6 @@
 //! The rights that plans need: the one list behind the `rbac` check and the `rbac` command.
 
-use super::{Inputs, Presence, Snapshot};
+use super::{Inputs, Presence, Snapshot, webhooks};
 use crate::cluster::Kind;
 use crate::model::{Lease, Right, State};
 use crate::plan::{Companion, CompanionKind, Gate, ObjectName, Plan, references};
@@ -57,6 +57,13 @@ impl Rights {
         if let Some(drain) = &plan.drain {
             self.add("", "pods", "", &["list"]);
             self.add("", "apps:daemonsets", "", &["list"]);
+            self.add("", "?persistentvolumes", "", &["list"]);
+            self.add("", "?namespaces", "", &["list"]);
+            self.add("", "?services", "", &["get"]);
+            self.add("", "?apps:deployments", "", if drain.surge { &["list"] } else { &[] });
+            webhooks::RESOURCES
+                .iter()
+                .for_each(|it| self.add("", &format!("?admissionregistration.k8s.io:{it}"), "", &["list"]));
             self.add(
                 "",
                 if drain.disable_eviction { "?policy:poddisruptionbudgets" } else { "policy:poddisruptionbudgets" },
@@ -90,6 +97,12 @@ impl Rights {
         }
         if plan.cordon {
             self.add(namespace, "pods", "", &["create"]);
+        }
+        if plan.drain.as_ref().is_some_and(|drain| drain.surge) {
+            self.add("", "pods", "", &["get", "patch"]);
+            self.add("", "pods/eviction", "", &["create"]);
+            self.add("", "apps:deployments", "", &["get"]);
+            self.add("", "apps:replicasets", "", &["get"]);
         }
         match &plan.drain {
             Some(drain) if drain.disable_eviction => self.add("", "pods", "", &["watch", "delete"]),

@@ -1,9 +1,11 @@
 //! What preflight wants to know, and the cluster's answers.
 
 use super::Survey;
+use super::webhooks::Webhook;
 use crate::job::JobOptions;
-use crate::model::{Job, Node, PlanId, PodsByNode, Right, Seen, Wire, Workloads};
+use crate::model::{Job, Node, PlanId, Pod, PodsByNode, Right, Seen, Wire, Workloads};
 use crate::plan::{Companion, CompanionKind, ObjectName, Target, references};
+use crate::policy::surge;
 use jiff::Timestamp;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -50,6 +52,8 @@ pub struct Snapshot {
     /// What a server-side dry run of each plan's Job says against it.
     pub refusals: BTreeMap<PlanId, Seen<Option<String>>>,
     pub peer_plans: Seen<Vec<PeerPlan>>,
+    /// For each plan that drains.
+    pub webhooks: BTreeMap<PlanId, Seen<Vec<Webhook>>>,
     pub lock_holders: Vec<String>,
     pub own_node: Option<String>,
 }
@@ -100,6 +104,7 @@ impl Snapshot {
             denied: Ok(BTreeMap::new()),
             refusals: BTreeMap::new(),
             peer_plans: Ok(Vec::new()),
+            webhooks: BTreeMap::new(),
             lock_holders: Vec::new(),
             own_node: None,
         }
@@ -109,6 +114,12 @@ impl Snapshot {
     pub fn watchable_pods(&self) -> Result<&PodsByNode, &str> {
         let pods = self.workloads.pods.as_ref().map_err(String::as_str)?;
         self.may_watch_pods.then_some(pods).ok_or("these credentials may not watch the pods of all namespaces")
+    }
+
+    /// Whether `--surge` could start its replacement first, given room.
+    pub fn can_surge(&self, pod: &Pod) -> bool {
+        surge::is_possible(pod, &self.workloads.catalogue.volumes)
+            && pod.workload.iter().all(|it| !self.workloads.unsurgeable.contains(it))
     }
 
     pub fn lacks_namespace(&self, name: &str) -> bool {

@@ -5,7 +5,7 @@ use super::driver::Driver;
 use super::execute::Executor;
 use super::lock::{Takeover, WRITE_WINDOW};
 use super::store::Store;
-use super::{RunError, Session};
+use super::{RunError, Session, surge};
 use crate::cluster::{Cause, Cluster, Found, PodQuery, briefly};
 use crate::engine::{Engine, Mode, PlanInput, PreflightFacts};
 use crate::job::JobOptions;
@@ -72,6 +72,7 @@ pub async fn abort<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<Vec<
             Some(Stop::Blocked { obstacle, .. }) => left.push(Unfreed::Blocked(obstacle)),
             Some(_) => delete_finished_jobs(session, &run.plan, &held).await?,
         }
+        give_back(session, &run.plan).await?;
         if left.is_empty() {
             store.delete().await?;
         }
@@ -91,6 +92,8 @@ pub async fn abort<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<Vec<
 async fn lift_cordons<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<Vec<Unfreed>, RunError> {
     let (cluster, plan) = (&session.cluster, &run.plan);
     let failed = || RunError::while_trying(format!("lift the cordons of plan {plan}"));
+    session.lock.waive();
+    give_back(session, plan).await?;
     let give_up = tokio::time::Instant::now() + run.node_timeout;
     loop {
         let mut left = Vec::new();
@@ -118,6 +121,13 @@ async fn lift_cordons<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<V
         }
         sleep(Duration::from_secs(1)).await;
     }
+}
+
+/// Also on nodes that no record or cordon leads to any more.
+async fn give_back<C: Cluster>(session: &Session<C>, plan: &PlanId) -> Result<(), RunError> {
+    surge::give_back(session, plan, |_| true)
+        .await
+        .map_err(RunError::while_trying(format!("give back the loose pods of plan {plan}")))
 }
 
 async fn delete_finished_jobs<C: Cluster>(session: &Session<C>, plan: &PlanId, held: &[Name]) -> Result<(), RunError> {

@@ -4,7 +4,7 @@ use super::driver::Driver;
 use super::execute::Executor;
 use super::lock::Takeover;
 use super::store::Store;
-use super::{Hooks, Monitoring, RunError, Session, setup};
+use super::{Hooks, Monitoring, RunError, Session, setup, surge};
 use crate::cluster::Cluster;
 use crate::engine::{Engine, Mode, PlanInput};
 use crate::job::JobOptions;
@@ -44,6 +44,13 @@ pub async fn apply<C: Cluster>(session: &Session<C>, run: &Apply<'_>) -> Result<
         let (stores, was_finished) = session.unless_halted(setup::claim_states(session, &plans, is_whole)).await?;
         if is_whole {
             session.unless_halted(setup::create_companions(session, run.preview)).await?;
+        }
+        for (plan, store) in plans.iter().zip(&stores).filter(|(plan, _)| plan.has_loose_pods) {
+            let list = store.state().applying;
+            let given = session.unless_halted(async {
+                Ok(surge::give_back(session, &plan.rules.id, |node| !list.contains(node)).await)
+            });
+            given.await?.map_err(RunError::while_trying("give back the pods that an earlier run set loose"))?;
         }
         let inputs = plans.iter().zip(&stores).map(|(plan, store)| plan_input(plan, store.state())).collect();
         let driven: Vec<_> = plans.iter().map(|plan| executor(session, run, plan)).zip(stores).collect();

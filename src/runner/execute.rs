@@ -1,11 +1,11 @@
 //! Carries out the engine's calls and chores.
 
 use super::gates::GateReader;
-use super::{Hooks, Monitoring, Session, logs};
-use crate::cluster::{Announcement, ApiError, Cause, Cluster, Found, Kind, PodQuery, Removal, briefly};
+use super::{Hooks, Monitoring, Session, logs, surge};
+use crate::cluster::{Announcement, ApiError, Cause, Cluster, Found, PodQuery, Removal};
 use crate::engine::{Call, Chore, Reply};
 use crate::job::{JobOptions, JobOrder};
-use crate::model::{Job, Name, NodePatch, NodeRevision, PlanId, Pod, Wire, Workload};
+use crate::model::{Job, Name, NodePatch, NodeRevision, PlanId, Pod};
 use crate::plan::Target;
 use std::time::Duration;
 use tokio::time::timeout;
@@ -32,11 +32,6 @@ fn not_now(error: ApiError) -> Reply {
     Reply::NotNow { error: error.message, by_budget, retry_after: error.retry_after }
 }
 
-fn removal(pod: &Pod) -> Removal {
-    let Pod { node, namespace, name, uid, .. } = pod.clone();
-    Removal { node, namespace, name, uid: Some(uid), ..Removal::default() }
-}
-
 impl<C: Cluster> Executor<'_, C> {
     /// `followed` is the end of the node's log, as far as it was followed.
     pub async fn call(&self, call: Call, followed: Vec<String>) -> Reply {
@@ -60,7 +55,13 @@ impl<C: Cluster> Executor<'_, C> {
                 session.read(async || cluster.pods(PodQuery::OnNode(&node)).await).await.map(Reply::Pods)
             }
             Call::ListDaemonSets => session.read(async || cluster.daemon_sets().await).await.map(Reply::DaemonSets),
-            Call::ReadReplicas(workload) => Ok(Reply::Replicas(self.wanted_replicas(&workload).await)),
+            Call::ReadOwner(workload) => {
+                Ok(Reply::Owner(session.read(async || cluster.workload(&workload).await).await.unwrap_or_default()))
+            }
+            Call::SetLoose(pod) => surge::set_loose(session, plan, &pod).await.map(|()| Reply::Done),
+            Call::GiveBack(node) => {
+                surge::give_back(session, plan, |of_pod| *of_pod == *node).await.map(|()| Reply::Done)
+            }
             Call::ReadGates(gates) => match self.target() {
                 Ok(target) => {
                     Ok(Reply::Gates(GateReader { cluster, monitoring: self.monitoring, target }.read_all(&gates).await))
@@ -101,15 +102,6 @@ impl<C: Cluster> Executor<'_, C> {
         };
         let nodes = session.read(read_all).await?;
         Ok(Reply::Nodes(known.into_iter().zip(nodes).collect()))
-    }
-
-    async fn wanted_replicas(&self, workload: &Workload) -> Option<usize> {
-        let [kind, namespace, name] = workload.parts();
-        let kind = Kind::of_workload(kind)?;
-        let owner =
-            briefly(async || self.session.cluster.get::<Wire>(kind, Some(namespace), name).await.found()).await.ok()?;
-        let Some(owner) = owner.filter(|owner| owner.metadata.deletion_timestamp.is_none()) else { return Some(0) };
-        owner.spec.replicas.or(owner.status.desired_number_scheduled)?.try_into().ok()
     }
 
     async fn create_job(&self, order: &JobOrder, retries: u16) -> Result<Reply> {
@@ -168,7 +160,7 @@ impl<C: Cluster> Executor<'_, C> {
         // The garbage collector would get to them too, but lags for minutes after an outage.
         for pod in &pods {
             let revision = jobs.is_empty().then(|| pod.revision.clone());
-            let removal = Removal { revision, grace_period: force.then_some(0), ..removal(pod) };
+            let removal = Removal { revision, grace_period: force.then_some(0), ..pod.into() };
             match session.write(async || session.cluster.delete_pod(&removal).await.found()).await {
                 Err(error) if error.cause == Cause::Conflict && jobs.is_empty() => return Ok(Reply::Stale),
                 Err(error) if error.cause != Cause::Conflict => return Err(error),
@@ -179,7 +171,7 @@ impl<C: Cluster> Executor<'_, C> {
     }
 
     async fn evict(&self, pod: &Pod, grace_period: Option<u32>, bypass_budgets: bool) -> Result<Reply> {
-        let (cluster, removal) = (&self.session.cluster, Removal { grace_period, ..removal(pod) });
+        let (cluster, removal) = (&self.session.cluster, Removal { grace_period, ..pod.into() });
         let evict =
             async || if bypass_budgets { cluster.delete_pod(&removal).await } else { cluster.evict(&removal).await };
         match self.session.write_once(evict()).await {

@@ -44,6 +44,7 @@ pub(super) struct LockState {
     /// sleeps, so the wall clock is kept too.
     renewed: Cell<Option<(Instant, Timestamp)>>,
     confirmed: Cell<Option<Instant>>,
+    is_waived: Cell<bool>,
     renewals: Notify,
     epoch: Instant,
     outages: Cell<Duration>,
@@ -58,11 +59,17 @@ impl LockState {
             claimed: RefCell::default(),
             renewed: Cell::new(None),
             confirmed: Cell::new(None),
+            is_waived: Cell::new(false),
             renewals: Notify::new(),
             epoch: Instant::now(),
             outages: Cell::default(),
             unanswered: RefCell::default(),
         }
+    }
+
+    /// Lets writes pass without a Lease, in a namespace that no longer exists.
+    pub fn waive(&self) {
+        self.is_waived.set(true);
     }
 
     pub async fn send<T>(&self, write: impl Future<Output = T>) -> T {
@@ -102,7 +109,9 @@ impl LockState {
     }
 
     fn time_left(&self, cluster: &impl Cluster) -> Duration {
-        let Some((instant, wall)) = self.renewed.get() else { return Duration::ZERO };
+        let Some((instant, wall)) = self.renewed.get().filter(|_| !self.is_waived.get()) else {
+            return if self.is_waived.get() { WRITE_WINDOW } else { Duration::ZERO };
+        };
         WRITE_WINDOW
             .saturating_sub(instant.elapsed().max(cluster.now().duration_since(wall).try_into().unwrap_or_default()))
     }

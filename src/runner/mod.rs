@@ -23,6 +23,7 @@ mod setup;
 #[cfg(test)]
 mod simulation;
 mod store;
+mod surge;
 mod watch_errors;
 
 pub use abort::{Abort, Unfreed, abort};

@@ -59,11 +59,11 @@ fn node(number: usize) -> Value {
     let images: Value = (0..20)
         .map(|image| json!({"names": [format!("example.invalid/team/image-{image}:v1")], "sizeBytes": 1 << 27}))
         .collect();
-    let status = json!({"conditions": conditions(&["Ready"]), "images": images, "nodeInfo": {"kubeletVersion": "v1.33.4", "bootID": "first"}});
+    let status = json!({"conditions": conditions(&["Ready"]), "allocatable": {"cpu": "8", "memory": "32Gi", "pods": "110"}, "images": images, "nodeInfo": {"kubeletVersion": "v1.33.4", "bootID": "first"}});
     json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata(name, None, labels), "spec": {}, "status": status})
 }
 
-/// Every pod is under a budget, and all budgets of a namespace share one label.
+/// Every pod is under a budget, and all budgets of a namespace share one label. A tenth have anti-affinity or spread.
 fn pod(number: usize, nodes: usize, apps: usize) -> Value {
     let app = number / (nodes * 30 / apps);
     let labels = json!({"app.kubernetes.io/instance": "shop", "app.kubernetes.io/name": format!("app-{app}"), "pod-template-hash": "5f7c9d8b6"});
@@ -73,8 +73,22 @@ fn pod(number: usize, nodes: usize, apps: usize) -> Value {
     let container = json!({"name": "app", "image": image, "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
         "volumeMounts": [{"name": "token", "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount", "readOnly": true}]});
     let tolerations = ["not-ready", "unreachable"].map(|key| json!({"key": format!("node.kubernetes.io/{key}"), "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}));
-    let spec = json!({"nodeName": format!("worker-{}.fleet.example.invalid", number % nodes), "containers": [container], "tolerations": tolerations,
+    let mut spec = json!({"nodeName": format!("worker-{}.fleet.example.invalid", number % nodes), "containers": [container], "tolerations": tolerations,
         "volumes": [{"name": "token", "projected": {"sources": [{"serviceAccountToken": {"path": "token", "expirationSeconds": 3607}}]}}]});
+
+    let term = |key| json!({"topologyKey": key, "labelSelector": {"matchLabels": {"app.kubernetes.io/name": format!("app-{app}")}}});
+    match app % 20 {
+        0 => {
+            spec["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+                json!([term("kubernetes.io/hostname")])
+        }
+        1 => {
+            let mut spread = term("topology.kubernetes.io/zone");
+            (spread["maxSkew"], spread["whenUnsatisfiable"]) = (1.into(), "DoNotSchedule".into());
+            spec["topologySpreadConstraints"] = json!([spread]);
+        }
+        _ => {}
+    }
     let status = json!({"phase": "Running", "conditions": conditions(&["Initialized", "Ready", "ContainersReady", "PodScheduled"]),
         "containerStatuses": [{"name": "app", "image": image, "imageID": "sha256:0", "ready": true, "state": {"running": {"startedAt": "2026-01-05T10:00:00Z"}}}]});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec, "status": status})

@@ -18,6 +18,7 @@ mod rendering;
 mod simulating;
 mod snapshots;
 mod unreachable;
+mod workloads;
 
 mod prelude {
     pub use crate::command::{Ended, Run, nodeturn, plan_text, texts, write};

@@ -39,6 +39,7 @@ pub enum Ailment {
     Crashes,
     /// A pod that is Ready already stays so.
     StartsSlowly,
+    Finishes,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -285,6 +286,7 @@ impl Kubelets {
                 Some(Ailment::StartsSlowly) => {
                     reported.clone().unwrap_or(json!({"waiting": {"reason": "ContainerCreating"}}))
                 }
+                Some(Ailment::Finishes) => return self.end(pod, 0, "Completed").await,
                 None => json!({"running": {}}),
             };
             if reported.replace(state.clone()).as_ref() != Some(&state) {

@@ -111,3 +111,25 @@ impl Drop for CustomKind {
         until("the kind is gone", || !self.api.get("/apis").to_string().contains(&api_version));
     }
 }
+
+/// A bound volume that one of these nodes can mount at a time. Returns a pod's `volumes`.
+pub fn volume(lab: &Lab, claim: &str, nodes: Value) -> Value {
+    let (name, size) = (format!("{}-{claim}", lab.namespace), json!({"storage": "1Gi"}));
+    let spec = json!({
+        "capacity": size, "accessModes": ["ReadWriteOnce"], "nodeAffinity": {"required": nodes},
+        "csi": {"driver": "disks.example.invalid", "volumeHandle": claim}, "claimRef": {"namespace": lab.namespace, "name": claim},
+    });
+    lab.api.send("POST", "/api/v1/persistentvolumes", json!({"metadata": {"name": name}, "spec": spec}));
+    let metadata = json!({"name": claim, "annotations": {"pv.kubernetes.io/bind-completed": "yes"}});
+    let spec = json!({"volumeName": name, "accessModes": ["ReadWriteOnce"], "resources": {"requests": size}});
+    lab.create("persistentvolumeclaims", json!({"metadata": metadata, "spec": spec}));
+    json!([{"name": "data", "persistentVolumeClaim": {"claimName": claim}}])
+}
+
+/// It runs until it is told to finish.
+pub fn batch_job(lab: &Lab, app: &str, node: &str) {
+    let mut template = manifest(app, 1, only_on(node))["spec"]["template"].clone();
+    template["spec"]["restartPolicy"] = "Never".into();
+    lab.create("jobs", json!({"metadata": {"name": app}, "spec": {"template": template}}));
+    until_ready(lab, app, 1);
+}

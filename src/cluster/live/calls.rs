@@ -5,12 +5,13 @@ use super::query::Query;
 use super::transport::{Built, Live};
 use super::watch::{changes, changes_widely};
 use crate::cluster::{
-    Announcement, ApiError, Cause, Effect, Kind, Objects, PodQuery, Reads, Records, Removal, Stream, Writes,
+    Announcement, ApiError, Cause, Effect, Found, Kind, Objects, PodQuery, Reads, Records, Removal, Stream, Writes,
+    briefly,
 };
 use crate::job::{self, JobOptions, JobOrder};
 use crate::model::{
     Budget, Budgets, Change, DaemonSets, Feed, Job, Lease, Name, Node, NodePatch, Observation, PlanId, Pod, PodsByNode,
-    Right, State, StoredState, Wire, Workloads, keys, names,
+    Right, State, StoredState, SurgeMark, Wire, Workload, WorkloadSpec, Workloads, keys, names,
 };
 use crate::plan::Target;
 use futures::{AsyncBufReadExt, AsyncReadExt, StreamExt, TryStreamExt};
@@ -121,6 +122,7 @@ impl Reads for Live {
                 Query::within(Kind::PODS, namespace).labelled(format!("job-name={job}"))
             }
             PodQuery::OnNode(node) => pods_on(node),
+            PodQuery::Surged => Query::all(Kind::PODS).labelled(keys::SURGE_MARK),
         };
         self.list_all(&query).await
     }
@@ -136,6 +138,18 @@ impl Reads for Live {
     async fn daemon_sets(&self) -> Result<DaemonSets> {
         let all = self.list(Kind::DAEMON_SETS, None).await?;
         Ok(all.into_iter().map(|set| (set.metadata.namespace.into(), set.metadata.name.into())).collect())
+    }
+
+    async fn workload(&self, workload: &Workload) -> Result<WorkloadSpec> {
+        let [kind, namespace, name] = workload.parts();
+        let Some(kind) = Kind::of_workload(kind) else { return Ok(WorkloadSpec::default()) };
+        let object: Option<Wire> = self.send(get(kind, Some(namespace), name)).await.found()?;
+        Ok(object.as_ref().map_or(WorkloadSpec::DELETED, Into::into))
+    }
+
+    async fn has_replica_set(&self, namespace: &str, mark: &SurgeMark) -> Result<bool> {
+        let set: Option<Wire> = self.send(get(Kind::REPLICA_SETS, Some(namespace), &mark.replica_set)).await.found()?;
+        Ok(set.is_some_and(|set| set.metadata.uid == mark.uid && set.metadata.deletion_timestamp.is_none()))
     }
 
     fn log(&self, namespace: &str, pod: &str, tail: Option<usize>) -> Stream<String> {
@@ -219,6 +233,23 @@ impl Writes for Live {
         let params = EvictParams { delete_options: Some(delete_options(pod)), ..EvictParams::default() };
         self.write(Kind::PODS.at(Some(&pod.namespace)).evict(&pod.name, &params)).await
     }
+
+    async fn set_loose(&self, pod: &Pod, plan: &PlanId) -> Result<()> {
+        let fresh: Wire = self.send(get(Kind::PODS, Some(&pod.namespace), &pod.name)).await?;
+        let Some(blank) = SurgeMark::blank_for(&fresh).filter(|_| *fresh.metadata.uid == *pod.uid) else {
+            return Ok(());
+        };
+        let mark = json!(SurgeMark { plan: plan.to_string(), ..blank }).to_string();
+        let labels = json!({keys::TEMPLATE_HASH: null, keys::SURGE_MARK: plan.name});
+        let metadata = json!({"resourceVersion": fresh.metadata.resource_version, "labels": labels, "annotations": {keys::SURGE_MARK: mark}});
+        self.write(merge(Kind::PODS, Some(&pod.namespace), &pod.name, json!({"metadata": metadata}))).await
+    }
+
+    async fn give_back(&self, pod: &Pod, mark: &SurgeMark) -> Result<()> {
+        let labels = json!({keys::TEMPLATE_HASH: mark.hash, keys::SURGE_MARK: null});
+        let metadata = json!({"uid": pod.uid, "labels": labels, "annotations": {keys::SURGE_MARK: null}});
+        self.write(merge(Kind::PODS, Some(&pod.namespace), &pod.name, json!({"metadata": metadata}))).await
+    }
 }
 
 impl Records for Live {
@@ -280,6 +311,25 @@ impl Records for Live {
 impl Objects for Live {
     async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.send(http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)).await
+    }
+
+    async fn add_details(&self, workloads: &mut Workloads, with_deployments: bool) -> Result<()> {
+        let list = async |kind| match briefly(async || self.list(kind, None).await).await {
+            Err(error) if error.is_withheld() => Ok(Err(error.message)),
+            listed => listed.map(Ok),
+        };
+        let (volumes, namespaces) = tokio::try_join!(list(Kind::VOLUMES), list(Kind::NAMESPACES))?;
+        workloads.unseen_volumes = volumes.as_ref().err().cloned();
+        volumes.into_iter().flatten().for_each(|volume| workloads.note_volume(volume));
+        namespaces.into_iter().flatten().for_each(|namespace| workloads.note_namespace(namespace));
+        if with_deployments {
+            list(Kind::DEPLOYMENTS)
+                .await?
+                .into_iter()
+                .flatten()
+                .for_each(|deployment| workloads.note_deployment(deployment));
+        }
+        Ok(())
     }
 
     async fn allows(&self, right: &Right) -> Result<bool> {

@@ -6,7 +6,7 @@ use crate::cluster::{Announcement, ApiError, Cause, PodQuery, Reads, Records, Re
 use crate::job::{JobOptions, JobOrder};
 use crate::model::{
     Budgets, DaemonSets, Feed, Job, JobKind, Lease, Name, Node, NodePatch, Observation, PlanId, Pod, PodPhase,
-    PodsByNode, State, StoredState, keys,
+    PodsByNode, State, StoredState, SurgeMark, Workload, WorkloadSpec, keys,
 };
 use crate::plan::{Expect, Target};
 use futures::StreamExt;
@@ -145,14 +145,22 @@ impl Reads for Simulated {
     }
 
     async fn pods(&self, query: PodQuery<'_>) -> Result<Vec<Pod>> {
-        let (of_job, name) = match query {
-            PodQuery::OfJob { job, .. } => (true, Name::from(job)),
-            PodQuery::OnNode(node) => (false, Name::from(node)),
-        };
-        self.call(move |model, _| {
-            Ok(if of_job { model.pods_of(&name).cloned().collect() } else { model.residents(&name).to_vec() })
-        })
-        .await
+        match query {
+            PodQuery::OfJob { job, .. } => {
+                let job = Name::from(job);
+                self.call(move |model, _| Ok(model.pods_of(&job).cloned().collect())).await
+            }
+            PodQuery::OnNode(node) => {
+                let node = Name::from(node);
+                self.call(move |model, _| Ok(model.residents(&node).to_vec())).await
+            }
+            PodQuery::Surged => {
+                self.call(|model, _| {
+                    Ok(model.workloads.all_pods().filter(|pod| pod.surged.is_some()).cloned().collect())
+                })
+                .await
+            }
+        }
     }
 
     async fn all_pods(&self) -> Result<PodsByNode> {
@@ -165,6 +173,14 @@ impl Reads for Simulated {
 
     async fn daemon_sets(&self) -> Result<DaemonSets> {
         self.call(|model, _| model.workloads.daemon_sets.clone().map_err(unknown)).await
+    }
+
+    async fn workload(&self, workload: &Workload) -> Result<WorkloadSpec> {
+        Ok(WorkloadSpec { replicas: None, can_surge: !self.model.borrow().workloads.unsurgeable.contains(workload) })
+    }
+
+    async fn has_replica_set(&self, _: &str, _: &SurgeMark) -> Result<bool> {
+        Ok(true)
     }
 
     fn log(&self, _: &str, pod: &str, _: Option<usize>) -> Stream<String> {
@@ -271,6 +287,16 @@ impl Writes for Simulated {
 
     async fn evict(&self, pod: &Removal) -> Result<()> {
         self.remove(pod, true).await
+    }
+
+    async fn set_loose(&self, pod: &Pod, plan: &PlanId) -> Result<()> {
+        let (pod, plan) = (pod.clone(), plan.to_string());
+        self.call(move |model, _| found(model.set_loose(&pod, plan))).await
+    }
+
+    async fn give_back(&self, pod: &Pod, _: &SurgeMark) -> Result<()> {
+        let pod = pod.clone();
+        self.call(move |model, _| found(model.give_back(&pod))).await
     }
 }
 

@@ -1,18 +1,17 @@
 //! The kubelets and controllers of the model: just enough of them to take a rollout's timing.
 
 use super::model::{Model, Run};
-use crate::cluster::{ApiError, Cause};
-use crate::model::{Budget, Job, JobEnd, JobKind, Name, Owner, Pod, PodPhase, keys};
+#[cfg(test)]
 use crate::model::{Change, Observation};
+use crate::model::{Job, JobEnd, JobKind, Name, Owner, Pod, PodPhase, keys};
 use std::time::Duration;
 
 const SECOND: Duration = Duration::from_secs(1);
 const PULL_TIME: Duration = Duration::from_secs(6);
-const STOP_TIME: Duration = Duration::from_secs(2);
-const START_TIME: Duration = Duration::from_secs(5);
+pub const STOP_TIME: Duration = Duration::from_secs(2);
 const RETRY_DELAY: Duration = Duration::from_secs(10);
 const REBOOT_TIME: Duration = Duration::from_secs(45);
-const HEARTBEAT: Duration = Duration::from_secs(10);
+pub const HEARTBEAT: Duration = Duration::from_secs(10);
 
 impl Model {
     /// A kubelet does nothing while its node is down, and catches up when it is back.
@@ -138,23 +137,6 @@ impl Model {
         }
     }
 
-    pub fn set_broken(&mut self, node: &Name, is_broken: bool) {
-        match is_broken {
-            true => self.broken.insert(node.clone()),
-            false => self.broken.remove(node),
-        };
-        for uid in self.residents(node).iter().map(|pod| pod.uid.clone()).collect::<Vec<_>>() {
-            self.run_resident(node, &uid);
-        }
-    }
-
-    /// It becomes Ready, or crashes if its node is broken.
-    pub fn run_resident(&mut self, node: &str, uid: &str) {
-        let Some(pod) = self.residents(node).iter().find(|pod| *pod.uid == *uid && !pod.has_ended()) else { return };
-        let trouble = self.broken.contains(node).then(|| Box::new(("CrashLoopBackOff".into(), "simulated".into())));
-        self.set_resident(&Pod { ready: trouble.is_none(), trouble, ..pod.clone() }, true);
-    }
-
     fn note_failed_pod(&mut self, job: &str) {
         let changed = self.change_job(job, |run| match run.retries_left.checked_sub(1) {
             Some(left) => run.retries_left = left,
@@ -212,69 +194,5 @@ impl Model {
             model.collect_garbage(job.into());
         };
         if force || pod.has_ended() { finish(self) } else { self.on_kubelet(pod.node, STOP_TIME, finish) }
-    }
-
-    pub(super) fn evict(&mut self, pod: &Pod, ask_budgets: bool) -> Result<(), ApiError> {
-        let guarding: Vec<Budget> = self.workloads.budgets.iter().flat_map(|all| all.guarding(pod)).cloned().collect();
-        let budget = match &guarding[..] {
-            _ if pod.deleted.is_some() => return Ok(()),
-            [_, _, ..] if ask_budgets => {
-                return Err(ApiError::new(Cause::NotNow, "more than one PodDisruptionBudget selects the pod"));
-            }
-            // The operator behind a custom resource is taken to relax its budget after the cordon.
-            [budget]
-                if ask_budgets
-                    && budget.allowed_now == 0
-                    && pod.owner != Some(Owner::CustomResource)
-                    && !budget.has_operator =>
-            {
-                return Err(ApiError::new(Cause::NotNow, "it would violate the pod's disruption budget"));
-            }
-            [budget] if budget.allowed_now > 0 => Some(budget.path.clone()),
-            _ => None,
-        };
-        self.adjust_budget(budget.as_ref(), -1);
-        let pod = Pod { deleted: Some(self.now()), ..pod.clone() };
-        self.set_resident(&pod, true);
-        self.stop_evicted(pod, budget, STOP_TIME);
-        Ok(())
-    }
-
-    /// The pods of a deleted node go too: the pod collector does what its kubelet no longer can.
-    fn stop_evicted(&self, pod: Pod, budget: Option<Name>, delay: Duration) {
-        self.later(delay, move |model| {
-            if model.nodes.get(&pod.node).is_some_and(|node| !node.ready) {
-                return model.stop_evicted(pod, budget, HEARTBEAT);
-            }
-            model.set_resident(&pod, false);
-            if pod.owner.is_some() && !pod.has_ended() {
-                model.replace(pod, budget);
-            }
-        });
-    }
-
-    pub fn replace(&mut self, pod: Pod, budget: Option<Name>) {
-        let open = self.nodes.values().filter(|node| node.ready && !node.unschedulable);
-        let Some(node) = open.min_by_key(|node| self.residents(&node.name).len()).map(|node| node.name.clone()) else {
-            return self.later(HEARTBEAT, move |model| model.replace(pod, budget));
-        };
-        let uid = self.next_revision();
-        let name = format!("{}-{uid}", pod.name.rsplit_once('-').map_or(&*pod.name, |(stem, _)| stem)).into();
-        self.set_resident(
-            &Pod { node: node.clone(), name, uid: uid.clone(), deleted: None, ready: false, trouble: None, ..pod },
-            true,
-        );
-        self.later(START_TIME, move |model| {
-            model.run_resident(&node, &uid);
-            model.adjust_budget(budget.as_ref(), 1);
-        });
-    }
-
-    fn adjust_budget(&mut self, path: Option<&Name>, by: isize) {
-        let Ok(budgets) = &mut self.workloads.budgets else { return };
-        let Some(budget) = path.and_then(|path| budgets.get(path)) else { return };
-        let budget = Budget { allowed_now: budget.allowed_now.saturating_add_signed(by), ..budget.clone() };
-        budgets.insert(budget.clone());
-        self.publish(Observation::Budget(Change::Applied(budget)));
     }
 }

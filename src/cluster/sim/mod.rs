@@ -1,6 +1,6 @@
 //! The built-in cluster model, behind `--simulate` and the seeded fault tests.
 //!
-//! `model` holds the objects and feeds the watches, `controllers` plays kubelets and controllers,
+//! `model` holds the objects and feeds the watches, `controllers` plays kubelets and controllers for our Jobs, `residents` for the workloads,
 //! and `client` is one process's way to it. Time is tokio's, which the caller has paused.
 
 mod client;
@@ -8,6 +8,7 @@ mod controllers;
 mod model;
 mod network;
 mod objects;
+mod residents;
 mod sample;
 mod saved;
 

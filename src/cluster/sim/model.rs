@@ -1,6 +1,7 @@
 //! The model's objects, and the watches on them.
 
 use crate::model::{Change, Feed, Job, Lease, Name, Node, NodeLease, Observation, PlanId, Pod, StoredState, Workloads};
+use crate::policy::placement::Placement;
 use futures::channel::mpsc::UnboundedSender;
 use jiff::Timestamp;
 use std::cell::RefCell;
@@ -61,6 +62,8 @@ pub struct Model {
     pub nodes: BTreeMap<Name, Rc<Node>>,
     pub behaviours: BTreeMap<Name, Behaviour>,
     pub workloads: Workloads,
+    /// Made when the first pod needs a node.
+    pub(super) placement: Option<Placement>,
     /// Nodes on which every workload's pod crashes.
     pub broken: BTreeSet<Name>,
     /// What a saved snapshot cannot tell.
@@ -89,6 +92,7 @@ impl Model {
                 nodes: nodes.into_iter().map(fresh).collect(),
                 behaviours: BTreeMap::new(),
                 workloads,
+                placement: None,
                 broken: BTreeSet::new(),
                 is_saved: false,
                 jobs: BTreeMap::new(),
@@ -129,7 +133,7 @@ impl Model {
     }
 
     pub fn all_residents(&self) -> impl Iterator<Item = &Pod> {
-        self.workloads.pods.iter().flat_map(|by_node| by_node.values()).flatten()
+        self.workloads.all_pods()
     }
 
     /// The feeds that a client is watching now.
@@ -186,6 +190,7 @@ impl Model {
         change(node);
         node.revision = revision;
         let node = node.clone();
+        self.placement.iter_mut().for_each(|placement| placement.set_node(&node.name, self.nodes.get(name).cloned()));
         self.publish(Observation::Node(Change::Applied(node.clone())));
         Some(node)
     }
@@ -206,6 +211,7 @@ impl Model {
     #[cfg(test)]
     pub fn delete_node(&mut self, name: &str) {
         if let Some(node) = self.nodes.remove(name) {
+            self.placement.iter_mut().for_each(|placement| placement.set_node(&node.name, None));
             self.publish(Observation::Node(Change::Deleted(Node::clone(&node))));
         }
     }
@@ -250,7 +256,9 @@ impl Model {
         residents.extend(exists.then(|| pod.clone()));
         let change = if exists { Change::Applied } else { Change::Deleted };
         self.publish(Observation::PodOn(pod.node.clone(), change(pod.clone())));
-        self.publish(Observation::Pod(if exists { Change::Applied } else { Change::Deleted }(pod.into())));
+        let change = if exists { Change::Applied(pod.into()) } else { Change::Deleted(pod.into()) };
+        self.placement.iter_mut().for_each(|placement| placement.observe(&change));
+        self.publish(Observation::Pod(change));
     }
 
     pub fn set_lease(&mut self, namespace: &str, lease: Option<Lease>) {

@@ -4,7 +4,7 @@
 use super::Simulated;
 use super::client::unknown;
 use crate::cluster::{ApiError, Effect, Kind, Objects};
-use crate::model::{Right, Wire};
+use crate::model::{Right, Wire, Workloads};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -17,8 +17,14 @@ fn unless_saved<T>(cluster: &Simulated, answer: T) -> Result<T, ApiError> {
 
 impl Objects for Simulated {
     async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiError> {
-        let no_groups = (path == "/apis").then(|| serde_json::from_str(r#"{"groups": []}"#).ok());
-        unless_saved(self, no_groups.flatten().ok_or_else(|| unknown(CANNOT_TELL))?)
+        let empty = serde_json::from_str(r#"{"groups": [], "items": []}"#).ok().filter(|_| path.starts_with("/apis"));
+        unless_saved(self, empty.ok_or_else(|| unknown(CANNOT_TELL))?)
+    }
+
+    async fn add_details(&self, workloads: &mut Workloads, _: bool) -> Result<(), ApiError> {
+        let Workloads { catalogue, unseen_volumes, unsurgeable, .. } = self.model.borrow().workloads.clone();
+        *workloads = Workloads { catalogue, unseen_volumes, unsurgeable, ..workloads.clone() };
+        Ok(())
     }
 
     async fn allows(&self, _: &Right) -> Result<bool, ApiError> {

@@ -2,7 +2,7 @@
 
 use super::Model;
 use crate::model::Workloads;
-use crate::model::{Budget, Node, Owner, Pod, PodPhase, Quantity, Selector, Workload};
+use crate::model::{Budget, Footprint, Node, Owner, Pod, PodPhase, Quantity, Selector, Workload};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -39,6 +39,7 @@ pub fn sample_fleet(now: jiff::Timestamp) -> Rc<RefCell<Model>> {
         pods: Ok(Workloads::by_node(pods)),
         budgets: Ok([budget].into_iter().collect()),
         daemon_sets: Ok([("shop".into(), "log-agent".into())].into()),
+        ..Workloads::default()
     };
     let names: Vec<_> = nodes.iter().map(|node| node.name.clone()).collect();
     let model = Model::new(nodes, workloads, now);
@@ -76,6 +77,13 @@ fn pod(app: &str, index: usize, node: &Node, owner: Owner) -> Pod {
         node: node.name.clone(),
         labels: [("app", app)].into_iter().collect(),
         workload: Some(Workload::new(if owner == Owner::BuiltIn { "Deployment" } else { "DaemonSet" }, "shop", app)),
+        footprint: Footprint {
+            namespace: "shop".into(),
+            labels: [("app", app)].into_iter().collect(),
+            is_replaced: owner == Owner::BuiltIn,
+            ..Footprint::default()
+        }
+        .shared(),
         owner: Some(owner),
         phase: PodPhase::Running,
         ready: true,

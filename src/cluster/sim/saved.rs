@@ -1,4 +1,4 @@
-//! Reads the output of `kubectl get nodes,pods,pdb,ds -A`, trimming each object as it goes by.
+//! Reads the output of `kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A`, trimming each object as it goes by.
 
 use super::Model;
 use crate::model::{Budget, DaemonSets, Node, Pod, Wire, Workloads};
@@ -14,6 +14,7 @@ struct Objects {
     pods: Vec<Pod>,
     budgets: Vec<Budget>,
     daemon_sets: DaemonSets,
+    details: Workloads,
 }
 
 impl Objects {
@@ -25,6 +26,9 @@ impl Objects {
         match object.kind.as_str() {
             "Node" => self.nodes.push(object.into()),
             "Pod" => self.pods.push(object.into()),
+            "PersistentVolume" => self.details.note_volume(object),
+            "Namespace" => self.details.note_namespace(object),
+            "Deployment" => self.details.note_deployment(object),
             "PodDisruptionBudget" => self.budgets.push(object.into()),
             "DaemonSet" => self.daemon_sets.extend([(object.metadata.namespace.into(), object.metadata.name.into())]),
             _ => {}
@@ -33,7 +37,7 @@ impl Objects {
 }
 
 pub fn read_snapshot(input: impl Read, now: jiff::Timestamp) -> Result<Rc<RefCell<Model>>, String> {
-    let Objects { nodes, pods, budgets, daemon_sets } = read(input)?;
+    let Objects { nodes, pods, budgets, daemon_sets, details } = read(input)?;
     if nodes.is_empty() {
         return Err("it holds no list of nodes".into());
     }
@@ -43,6 +47,8 @@ pub fn read_snapshot(input: impl Read, now: jiff::Timestamp) -> Result<Rc<RefCel
         pods: if pods.is_empty() { Err(lacks("pods")) } else { Ok(Workloads::by_node(pods)) },
         budgets: if budgets.is_empty() { Err(lacks("disruption budgets")) } else { Ok(budgets.into_iter().collect()) },
         daemon_sets: if daemon_sets.is_empty() { Err(lacks("DaemonSets")) } else { Ok(daemon_sets) },
+        unseen_volumes: details.catalogue.volumes.is_empty().then(|| lacks("PersistentVolumes")),
+        ..details
     };
     let model = Model::new(nodes, workloads, now);
     model.borrow_mut().is_saved = true;

@@ -6,11 +6,12 @@ mod namespace;
 
 pub use job_cache::JobCache;
 
-use super::Reply;
+use super::{PlanInput, Reply};
 use crate::model::{
-    ApplyingList, Budget, Budgets, Cache, Change, Claim, DaemonSets, Job, Name, Node, NodeLease, NodeRevision,
-    Observation, PlanId, Pod, PodIndex, Update, Workload,
+    ApplyingList, Budget, Budgets, Cache, Catalogue, Change, Claim, DaemonSets, Job, Name, Node, NodeLease,
+    NodeRevision, Observation, PlanId, Pod, PodIndex, Update, Workload,
 };
+use crate::policy::placement::Placement;
 use namespace::Namespace;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -52,6 +53,8 @@ pub struct Inventory {
     /// By any plan of this run.
     upgraded: BTreeSet<Name>,
     pods: PodIndex,
+    catalogue: Rc<Catalogue>,
+    placement: Option<Placement>,
     leases: Cache<NodeLease>,
     /// When, by our clock, each node's Lease was last seen to be renewed.
     heartbeats: BTreeMap<Name, Duration>,
@@ -69,10 +72,16 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    pub fn add_plan(&mut self, place: usize, id: &PlanId, list: &ApplyingList, daemon_sets: &DaemonSets) {
-        self.namespaces.entry(id.namespace.as_str().into()).or_default().add_plan(&id.name, place);
-        self.daemon_sets.extend(daemon_sets.iter().cloned());
-        self.set_own_list(id, list);
+    pub fn add_plan(&mut self, place: usize, PlanInput { rules, state, facts }: &PlanInput) {
+        self.namespaces.entry(rules.id.namespace.as_str().into()).or_default().add_plan(&rules.id.name, place);
+        self.daemon_sets.extend(facts.daemon_sets.iter().cloned());
+        self.set_own_list(&rules.id, &state.applying);
+        if rules.drain.is_some() {
+            self.catalogue = facts.catalogue.clone();
+            if rules.watches_pods || rules.surges() {
+                self.placement = Some(Placement::new(self.catalogue.clone()));
+            }
+        }
     }
 
     pub fn set_own_list(&mut self, plan: &PlanId, list: &ApplyingList) {
@@ -91,6 +100,7 @@ impl Inventory {
             Observation::NodeLease(change) => self.observe_leases(change, now),
             Observation::Budget(change) => self.observe_budgets(change, is_in_use),
             Observation::Pod(change) => {
+                self.placement.iter_mut().for_each(|placement| placement.observe(&change));
                 let (node, workload) = self.pods.apply(change).unzip();
                 vec![Changed::PodHealth { node, workload: workload.flatten() }]
             }
@@ -151,6 +161,7 @@ impl Inventory {
                 true => set.insert(key.clone()),
                 false => set.remove(key),
             };
+            self.placement.iter_mut().for_each(|placement| placement.set_node(key, new.clone()));
             note(&mut self.control_plane, Node::is_control_plane);
             note(&mut self.unavailable, |node| !node.ready || node.unschedulable);
         }
@@ -220,6 +231,15 @@ impl Inventory {
     /// Empty unless a plan watches them.
     pub fn pods(&self) -> &PodIndex {
         &self.pods
+    }
+
+    /// `None` unless a plan drains, and the pods are watched.
+    pub fn placement(&self) -> Option<&Placement> {
+        self.placement.as_ref()
+    }
+
+    pub fn catalogue(&self) -> &Catalogue {
+        &self.catalogue
     }
 
     /// True, too, of a node that has no Lease.

@@ -16,6 +16,7 @@ pub struct Rank {
     after_servers: bool,
     own_node: bool,
     drain_blocked: bool,
+    awaits_pods: bool,
     worker: bool,
     ungrouped: bool,
     group: Natural,
@@ -56,6 +57,7 @@ pub struct Candidates {
     queue: BTreeSet<Rank>,
     went_down: BTreeSet<Name>,
     drain_blocked: BTreeSet<Name>,
+    awaits_pods: BTreeSet<Name>,
     /// Nodes that were up when the run began, until this plan has seen them itself.
     ready_before: BTreeSet<Name>,
     /// An earlier run began this rollout, so the done nodes are its work too.
@@ -65,7 +67,13 @@ pub struct Candidates {
 impl Candidates {
     pub fn new(facts: &PreflightFacts) -> Self {
         let (drain_blocked, ready_before) = (facts.drain_blocked.clone(), BTreeSet::clone(&facts.ready));
-        Self { drain_blocked, ready_before, is_resumed: facts.is_unfinished, ..Self::default() }
+        Self {
+            drain_blocked,
+            awaits_pods: facts.awaits_pods.clone(),
+            ready_before,
+            is_resumed: facts.is_unfinished,
+            ..Self::default()
+        }
     }
 
     /// Looks at the node afresh. It is not queued if it `has_had_turn`, or is having it.
@@ -94,6 +102,7 @@ impl Candidates {
             after_servers: rules.servers_version.is_some() && !node.is_control_plane(),
             own_node: rules.is_own_node(&node.name),
             drain_blocked: self.drain_blocked.contains(&node.name),
+            awaits_pods: self.awaits_pods.contains(&node.name),
             worker: !node.is_control_plane(),
             ungrouped: group.is_none(),
             group: Natural(group.unwrap_or_default().into()),

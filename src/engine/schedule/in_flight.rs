@@ -1,5 +1,6 @@
 //! What the nodes in flight have in use, and so whether one more can go beside them.
 
+use super::room::Room;
 use super::{health, obstacles};
 use crate::engine::view::{Shared, View};
 use crate::model::{Node, Obstacle, Phase};
@@ -19,6 +20,7 @@ pub struct InFlight {
     count: usize,
     groups: BTreeSet<Option<String>>,
     taken: Taken,
+    room: Room,
 }
 
 impl InFlight {
@@ -47,7 +49,7 @@ impl InFlight {
         }
     }
 
-    pub fn fit(&self, node: &Node, view: View, shared: &Shared) -> Fit {
+    pub fn fit(&mut self, node: &Node, view: View, shared: &mut Shared) -> Fit {
         let group = view.rules.group_of(node);
         if self.groups.iter().any(|other| other.as_deref() != group) {
             return Fit::HoldTheLine(None);
@@ -60,8 +62,12 @@ impl InFlight {
         }
         let obstacle =
             obstacles::of_node(node, view, &shared.slots).or_else(|| self.overdrawn_budget(node, view, shared));
-        match obstacle.or_else(|| health::of_node(node, view, shared)) {
+        match obstacle
+            .or_else(|| health::of_node(node, view, shared))
+            .or_else(|| self.room.obstacle(&node.name, view, shared))
+        {
             None => Fit::Now,
+            obstacle if self.room.is_exhausted() => Fit::HoldTheLine(obstacle),
             obstacle => Fit::PassOver(obstacle),
         }
     }

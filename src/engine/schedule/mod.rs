@@ -1,4 +1,4 @@
-//! What goes next. `plans` picks the plan; within it `candidates` orders the nodes, `obstacles` and `health` say
+//! What goes next. `plans` picks the plan; within it `candidates` orders the nodes, `obstacles`, `health` and `room` say
 //! why one may not start, and `admission` starts those that can.
 
 mod admission;
@@ -7,7 +7,9 @@ pub mod health;
 mod in_flight;
 pub mod obstacles;
 mod plans;
+mod room;
 
 pub use admission::Admission;
 pub use candidates::{Candidates, Natural};
 pub use plans::{Decision, Schedule};
+pub use room::Crowded;

@@ -25,6 +25,8 @@ pub struct Notes {
     pub is_judged_again: bool,
     /// Its Node object was there when this run took the turn up.
     pub has_had_node: bool,
+    /// From its own surge, or from one of an earlier run.
+    pub may_have_loose_pods: bool,
     pub launch: Launch,
 }
 

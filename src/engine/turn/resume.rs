@@ -128,6 +128,8 @@ fn may_go_on(entry: &Entry, node: &Node, view: View, shared: &Shared) -> bool {
     let rules = view.rules;
     node.ready
         && !rules.is_outdated(entry)
+        // It may have loose pods, which only a drain or the teardown sees to.
+        && (entry.phase != Phase::Drain || rules.drain.is_some())
         && !rules.scope.excludes(&node.name)
         && obstacles::quorum(node, view, &shared.slots).is_none()
         && rules.window.as_ref().is_none_or(|window| window.is_open(view.now.wall))

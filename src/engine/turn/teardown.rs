@@ -1,5 +1,5 @@
 //! The way out of an attempt that does not end well, in the order of dependencies: pods gone,
-//! unfinished Job gone, cordon undone, and only then off the list.
+//! unfinished Job gone, loose pods given back, cordon undone, and only then off the list.
 
 use super::context::{Context, Launch};
 use super::step::{Answer, End, Failing, Next};
@@ -39,12 +39,13 @@ impl From<Aim> for Next {
 #[derive(Clone, Copy)]
 pub enum Teardown {
     RemoveJobs(Aim),
+    GiveBack(Aim),
     SetCordon(Aim),
 }
 
 impl Teardown {
     pub fn aim(self) -> Aim {
-        let (Self::RemoveJobs(aim) | Self::SetCordon(aim)) = self;
+        let (Self::RemoveJobs(aim) | Self::GiveBack(aim) | Self::SetCordon(aim)) = self;
         aim
     }
 
@@ -55,6 +56,7 @@ impl Teardown {
     pub fn look(self, node: Option<&Node>, reply: Option<Reply>, cx: &mut Context) -> Answer {
         match self {
             Self::RemoveJobs(aim) => remove_jobs(aim, node, reply, cx),
+            Self::GiveBack(aim) => give_back(aim, reply, cx),
             Self::SetCordon(aim) => set_cordon(aim, node, reply, cx),
         }
     }
@@ -121,7 +123,15 @@ fn must_see_them_go(aim: Aim, node: Option<&Node>) -> bool {
 }
 
 fn jobs_are_gone(aim: Aim) -> Answer {
-    Answer::Go(Next::Teardown(Teardown::SetCordon(aim)))
+    Answer::Go(Next::Teardown(Teardown::GiveBack(aim)))
+}
+
+fn give_back(aim: Aim, reply: Option<Reply>, cx: &mut Context) -> Answer {
+    match reply {
+        Some(Reply::Refused(error)) => give_up(Failure::PodNotGivenBack { error }),
+        None if std::mem::take(&mut cx.notes.may_have_loose_pods) => cx.ask(Call::GiveBack(cx.entry.node.clone())),
+        _ => Answer::Go(Next::Teardown(Teardown::SetCordon(aim))),
+    }
 }
 
 fn give_up(failure: Failure) -> Answer {

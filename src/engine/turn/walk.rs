@@ -43,6 +43,7 @@ impl Turn {
         let notes = Notes {
             job_ended: now,
             is_judged_again,
+            may_have_loose_pods: !matches!(next, Next::Step(step) if std::ptr::eq(step, steps::FIRST)),
             has_had_node: view.node_of(slot.entry()).is_some(),
             ..Notes::default()
         };

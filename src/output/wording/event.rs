@@ -1,7 +1,7 @@
 //! The parts of an event.
 
 use crate::model::{Feed, Hold, JobDeletion, Notice, Phase};
-use crate::text::span;
+use crate::text::{some_of, span};
 use std::fmt::{Display, Formatter, Result};
 
 /// For people. JSON and the state have the variant's own name.
@@ -54,6 +54,15 @@ impl Display for Notice {
             }
             Self::Excused { node, unwell } => {
                 write!(f, "{unwell}; that is not held against {node}, which stays cordoned")
+            }
+            Self::NotSurged { workload, misfit: Some(misfit) } => {
+                write!(f, "{workload} gets no new pod first: {misfit}")
+            }
+            Self::NotSurged { workload, misfit: None } => {
+                write!(f, "{workload} gets no new pod first: its strategy allows no surge")
+            }
+            Self::StillAttached { node, volumes } => {
+                write!(f, "{node} is upgraded with volumes still attached: {}", some_of(volumes, 3))
             }
             Self::Text(text) => f.write_str(text),
         }

@@ -32,6 +32,10 @@ impl Display for Failure {
             Self::DaemonSetsUnreadable { error } => write!(f, "DaemonSets could not be listed: {error}"),
             Self::PodUndrainable { pod, why } => write!(f, "pod {pod} {why}. {}", Advice(*why)),
             Self::EvictionForbidden { pod, error } => write!(f, "pod {pod} cannot be evicted: {error}"),
+            Self::SurgeRefused { error } => write!(f, "a pod could not be set loose for --surge: {error}"),
+            Self::PodNotGivenBack { error } => {
+                write!(f, "a pod that --surge set loose could not be given back: {error}")
+            }
             Self::DrainTimeout { limit, wait } => {
                 let why = wait.as_ref().map_or("its pods have not all stopped".into(), ToString::to_string);
                 write!(f, "the drain did not finish within {}: {why}", span(*limit))

@@ -2,6 +2,7 @@
 
 mod event;
 mod failure;
+mod misfit;
 mod obstacle;
 mod outcome;
 mod unwell;

@@ -37,6 +37,10 @@ impl Display for Obstacle {
             Self::MaxUnavailable { most, out, .. } => {
                 write!(f, "--max-unavailable allows {most} to be out, and these are: {}", some_of(out, 5))
             }
+            Self::NoRoom { node, workload, misfit } => {
+                let of = workload.as_ref().map_or("a pod".into(), ToString::to_string);
+                write!(f, "{of} could not leave {node} until the nodes in flight are back: {misfit}")
+            }
             Self::StateFull => write!(f, "the state has no room to note the workloads of one more node"),
             Self::AfterPlan { plan } => write!(f, "it runs after plan {plan}, which has not finished"),
         }

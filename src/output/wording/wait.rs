@@ -19,6 +19,16 @@ impl Display for Wait {
             Self::PodsStopping(pods) => {
                 write!(f, "waiting for {} to stop: {}", counted(pods.len(), "pod"), some_of(pods, 2))
             }
+            Self::PodsRunning(pods) => {
+                write!(f, "waiting for {} to finish: {}", counted(pods.len(), "pod"), some_of(pods, 2))
+            }
+            Self::Replacement { workload, trouble } => {
+                write!(f, "waiting for a new pod of {workload} to be Ready")?;
+                trouble.iter().try_for_each(|trouble| write!(f, " ({trouble})"))
+            }
+            Self::VolumesAttached(volumes) => {
+                write!(f, "waiting for {} to detach: {}", counted(volumes.len(), "volume"), some_of(volumes, 2))
+            }
             Self::JobRefused { error } => write!(f, "its Job is not created yet: {error}"),
             Self::OtherWork { name } => write!(f, "waiting for {name} to end"),
             Self::JobHasNoPod { namespace, job } => {

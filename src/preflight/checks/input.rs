@@ -4,6 +4,7 @@ use crate::engine::Forecast;
 use crate::model::{Name, Node, State};
 use crate::plan::Target;
 use crate::policy::{Rules, proof};
+use crate::preflight::displacement::Displacement;
 use crate::preflight::drains::{Drains, NodeDrain};
 use crate::preflight::{Inputs, Snapshot};
 use crate::text::some_of;
@@ -17,6 +18,7 @@ pub struct CheckInput<'a> {
     /// A node of an earlier plan is forecast to fail, and so to stay as it is.
     pub follows_failure: bool,
     pub drains: &'a Drains<'a>,
+    pub displacements: &'a BTreeMap<Name, Displacement<'a>>,
     pub snapshot: &'a Snapshot,
     pub inputs: &'a Inputs<'a>,
 }
@@ -38,6 +40,11 @@ impl CheckInput<'_> {
 
     pub fn has_work(&self) -> bool {
         self.to_start().next().is_some()
+    }
+
+    /// In the order of the turns.
+    pub fn displacements_to_come(&self) -> impl Iterator<Item = (&Name, &Displacement<'_>)> {
+        self.to_start().filter_map(|node| self.displacements.get_key_value(&node.name))
     }
 
     pub fn drains_to_come(&self) -> impl Iterator<Item = (&Name, &NodeDrain<'_>)> {

@@ -2,14 +2,18 @@
 
 mod admission;
 mod budget;
+mod capacity;
 mod controller;
+mod downtime;
 mod gate;
 mod health;
+mod impact;
 mod input;
 mod lock;
 mod no_nodes;
 mod order;
 mod pods;
+mod protected_pod;
 mod quorum;
 mod rbac;
 mod rollout;
@@ -18,6 +22,7 @@ mod server_version;
 mod settings;
 mod taint;
 mod version;
+mod webhook;
 mod window;
 
 use super::{Finding, Inputs, PlanPreview, RunOptions, Snapshot};
@@ -32,6 +37,10 @@ pub fn of_plan(input: &CheckInput) -> Vec<Finding> {
         taint::check,
         budget::check,
         pods::check,
+        downtime::check,
+        capacity::check,
+        protected_pod::check,
+        webhook::check,
         secret::check,
         admission::check,
         controller::check,

@@ -2,6 +2,7 @@
 
 use super::input::{CheckInput, listed};
 use crate::model::Name;
+use crate::plan::Switch;
 use crate::policy::HIGHEST_CAP;
 use crate::preflight::{Check, Finding};
 
@@ -16,6 +17,17 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
             findings
                 .push(Finding::warning(Check::Rollout, message, "Label them, or check the spelling.").on(unlabelled));
         }
+    }
+    let settings = &input.rules.settings;
+    if input.rules.drain.is_none()
+        && input.inputs.targets.iter().all(|it| it.plan.drain.is_none())
+        && (settings.surge == Some(Switch::On) || settings.wait_for_pods.is_some())
+    {
+        findings.push(Finding::warning(
+            Check::Rollout,
+            "--surge and --wait-for-pods do nothing in a plan that does not drain",
+            "Add `drain: {}` to it.",
+        ));
     }
     if input.forecast.cap == HIGHEST_CAP {
         let message = format!("the concurrency is {HIGHEST_CAP}, the most that nodeturn allows");

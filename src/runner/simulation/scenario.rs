@@ -132,6 +132,7 @@ fn plan(rng: &mut Rng, number: usize) -> String {
         ("nodeturn/group-by: zone", 15),
         ("nodeturn/max-failures: '1'", 20),
         ("nodeturn/expect: reboot", 15),
+        ("nodeturn/surge: 'on'", 40),
         ("nodeturn/after: p0", if number > 0 { 40 } else { 0 }),
     ]);
     let fields = some(&[

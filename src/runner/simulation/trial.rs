@@ -284,6 +284,10 @@ impl Trial {
                 format!("G5: {name} keeps a mark"),
             );
         }
+        demand(
+            model.all_residents().all(|pod| pod.surged.is_none() || pod.deleted.is_some()),
+            "G5: a pod is left loose".into(),
+        );
         demand(self.listed().is_empty(), "G5: the list is not empty".into());
         let is_stray = |job: &Job| {
             job.is_nodeturns() && job.name.starts_with(PLANTED) && job.end.is_none() && !job.dormant && !job.deleting

@@ -335,6 +335,11 @@ impl Witness {
                 format!("G5: {name} leaves the list while its pod runs")
             });
             self.demand(marking_plan(node) != Some(plan), || format!("G5: {name} leaves the list cordoned"));
+            let is_loose =
+                |pod: &Pod| pod.deleted.is_none() && pod.surged.as_ref().is_some_and(|mark| mark.plan.ends_with(plan));
+            self.demand(!model.residents(name).iter().any(is_loose) || self.may_be_blind(), || {
+                format!("G5: {name} leaves the list with a loose pod")
+            });
         }
         let is_waived = request.run.limits.waivers.deleted_node || request.run.scope.skip.contains(&**name);
         let has_begun = self.facts.borrow().begun.contains(&(plan.to_owned(), name.clone()));

@@ -3,7 +3,7 @@
 use super::scenario::{chance, seconds};
 use super::witness::Witness;
 use crate::cluster::sim::Model;
-use crate::model::{Budget, Name, Node, Owner, Pod, PodPhase, Quantity, Selector, Workload, Workloads};
+use crate::model::{Budget, Footprint, Name, Node, Owner, Pod, PodPhase, Quantity, Selector, Workload, Workloads};
 use fastrand::Rng;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use tokio::time::Instant;
@@ -21,6 +21,12 @@ fn pod(app: &str, id: &str, node: &Name) -> Pod {
         name,
         node: node.clone(),
         labels: [("app", app)].into_iter().collect(),
+        footprint: Footprint {
+            labels: [("app", app)].into_iter().collect(),
+            is_replaced: app != AGENT,
+            ..Footprint::default()
+        }
+        .shared(),
         owner: Some(owner),
         workload: Some(Workload::new(kind, "shop", app)),
         phase: PodPhase::Running,
@@ -58,6 +64,7 @@ pub fn draw(rng: &mut Rng, nodes: &[Node], has_room: bool) -> Workloads {
         pods: Ok(Workloads::by_node(pods)),
         budgets: Ok(has_room.then_some(budget).into_iter().collect()),
         daemon_sets: Ok([("shop".into(), AGENT.into())].into()),
+        ..Workloads::default()
     }
 }
 

@@ -20,11 +20,29 @@ pub static STEP: StepInfo = StepInfo {
     resumes: &[],
     is_fenced: false,
     applies: |rules| rules.drain.is_some(),
-    begin: |cx| {
-        cx.shared.out.act(Action::WatchPodsOn(cx.entry.node.clone()));
-        Box::<Drain>::default()
-    },
+    begin: |cx| watch_pods(Drain::default(), cx),
 };
+
+/// Begins a step that looks at the pods on its node. Its end has to end the watch.
+pub fn watch_pods(step: impl Step + 'static, cx: &mut Context) -> Box<dyn Step> {
+    cx.shared.out.act(Action::WatchPodsOn(cx.entry.node.clone()));
+    Box::new(step)
+}
+
+/// Lets a step go on while the cordon holds, for up to the drain's timeout.
+pub fn before_timeout(
+    node: &Node,
+    cx: &mut Context,
+    go_on: impl FnOnce(&plan::Drain, &mut Context) -> Answer,
+) -> Answer {
+    let Some(options) = &cx.view.rules.drain else { return Answer::Done };
+    match cordon::if_lifted(node, cx).unwrap_or_else(|| go_on(options, cx)) {
+        Answer::Wait(wait) if cx.check_limit(options.timeout) => {
+            Answer::fail(Failure::DrainTimeout { limit: options.timeout, wait })
+        }
+        answer => answer,
+    }
+}
 
 #[derive(Default)]
 struct Drain {
@@ -55,16 +73,10 @@ enum EvictionState {
 
 impl Step for Drain {
     fn look(&mut self, node: &Node, reply: Option<Reply>, cx: &mut Context) -> Answer {
-        let Some(options) = &cx.view.rules.drain else { return Answer::Done };
         if let Some(Reply::Refused(error)) = reply {
             return Answer::fail(Failure::DaemonSetsUnreadable { error });
         }
-        match cordon::if_lifted(node, cx).unwrap_or_else(|| self.evict(node, options, cx)) {
-            Answer::Wait(wait) if cx.check_limit(options.timeout) => {
-                Answer::fail(Failure::DrainTimeout { limit: options.timeout, wait })
-            }
-            answer => answer,
-        }
+        before_timeout(node, cx, |options, cx| self.evict(node, options, cx))
     }
 
     fn note_side_reply(&mut self, uid: &Name, reply: Reply, cx: &mut Context) {
@@ -118,7 +130,7 @@ impl Drain {
                         let serves = pod.workload.clone().filter(|_| pod.ready && pod.deleted.is_none());
                         evictions.insert(pod.uid.clone(), Eviction { serves, ..Eviction::default() });
                     }
-                    PodAction::Stay => {}
+                    PodAction::Stay | PodAction::Await => {}
                     PodAction::Refuse(why) => return Answer::fail(Failure::PodUndrainable { pod: pod.path(), why }),
                 }
             }
@@ -126,7 +138,7 @@ impl Drain {
             self.evictions = Some(evictions);
         }
         let (mut refused, mut stopping) = (Vec::new(), Vec::new());
-        for pod in pods.filter(|pod| action(pod, options) != PodAction::Stay) {
+        for pod in pods.filter(|pod| !matches!(action(pod, options), PodAction::Stay | PodAction::Await)) {
             if let Some(workload) = self.needs(pod, options, cx) {
                 refused.push(EvictionRefusal { pod: pod.path(), by: Refuser::LastReplica(workload) });
                 continue;

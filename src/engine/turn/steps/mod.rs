@@ -1,15 +1,18 @@
 //! What happens to a node, in order. Fresh, resumed and retried turns all walk this one list.
 
 mod await_job;
+mod await_pods;
 mod cordon;
 mod create_job;
 mod delay;
+mod detach;
 mod drain;
 mod hook;
 mod label;
 mod last_replica;
 mod pull;
 mod recover;
+mod surge;
 #[cfg(test)]
 mod tests;
 mod uncordon;
@@ -25,7 +28,10 @@ static STEPS: &[&StepInfo] = &[
     &create_job::PREPARE,
     &await_job::PREPARE,
     &cordon::STEP,
+    &await_pods::STEP,
+    &surge::STEP,
     &drain::STEP,
+    &detach::STEP,
     &create_job::UPGRADE,
     &await_job::UPGRADE,
     &verify::STEP,

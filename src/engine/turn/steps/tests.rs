@@ -30,10 +30,18 @@ impl Rig {
     fn begin(step: &StepInfo, fields: &str, node: Node) -> Self {
         let (rules, mut inventory) = (rules(fields), Inventory::default());
         inventory.observe(Observation::Node(Change::Applied(node.clone())), Duration::ZERO, |_| false);
-        let (candidates, results, gates, notes, now) = Default::default();
+        let (candidates, results, gates, crowded, notes, now) = Default::default();
         let (slots, demands) = (Slots::new(State::default()), Demands::new(Default::default(), false));
-        let shared =
-            Shared { slots, candidates, results, probes: Probes::new("os", ""), demands, gates, out: Outbox::new(0) };
+        let shared = Shared {
+            slots,
+            candidates,
+            results,
+            probes: Probes::new("os", ""),
+            demands,
+            gates,
+            crowded,
+            out: Outbox::new(0),
+        };
         let view = Surroundings { inventory: &inventory, now, halt: None }.view(&rules, Mode::RollOut);
         let entry = new_entry(&node, 1, view, &shared);
         let mut rig = Self { rules, inventory, shared, entry, notes, now, step: None };
@@ -120,6 +128,15 @@ fn a_drain_evicts_nothing_if_one_pod_cannot_go() {
         Some(Failure::PodUndrainable { pod: "/stray".into(), why: Undrainable::Unmanaged })
     );
     assert!(rig.calls().is_empty());
+}
+
+#[test]
+fn a_volume_that_stays_attached_is_waited_for_two_minutes_and_no_longer() {
+    let mut rig = Rig::begin(&detach::STEP, "drain: {}", Node { attached: vec![("disk".into(), true)], ..cordoned() });
+    rig.look(0, None);
+    assert!(matches!(rig.calls()[..], [Call::ListPodsOn(_)]));
+    assert!(matches!(rig.look(119, Some(Reply::Pods(Vec::new()))), Answer::Wait(Some(Wait::VolumesAttached(_)))));
+    assert!(matches!(rig.look(120, None), Answer::Done));
 }
 
 #[test]

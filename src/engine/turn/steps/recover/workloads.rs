@@ -40,10 +40,10 @@ impl WorkloadCheck {
     }
 
     pub fn judge(&mut self, node: &Node, reply: Option<&Reply>, cx: &mut Context) -> Verdict {
-        if let Some(Reply::Replicas(wanted)) = reply
+        if let Some(Reply::Owner(owner)) = reply
             && let Some(missing) = self.asked.take().and_then(|workload| self.missing.get_mut(&workload))
         {
-            missing.wanted = Some((*wanted, cx.now()));
+            missing.wanted = Some((owner.replicas, cx.now()));
         }
         let Some(before) = cx.entry.baseline.clone().filter(|_| cx.view.rules.watches_pods) else {
             return Verdict::Well;
@@ -100,7 +100,7 @@ impl WorkloadCheck {
                 }
                 _ => {
                     self.asked = Some(workload.clone());
-                    cx.ask(Call::ReadReplicas(workload.clone()));
+                    cx.ask(Call::ReadOwner(workload.clone()));
                     return Verdict::Unknown;
                 }
             };

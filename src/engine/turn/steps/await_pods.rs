@@ -1,0 +1,37 @@
+//! Lets the pods of `--wait-for-pods` finish on a cordoned node, before anything is evicted.
+
+use super::drain::{before_timeout, watch_pods};
+use crate::engine::Reply;
+use crate::engine::turn::context::Context;
+use crate::engine::turn::step::{Answer, Step, StepInfo};
+use crate::model::{Node, Phase, Pod, Wait};
+use crate::policy::drain::{PodAction, pod_action};
+
+pub static STEP: StepInfo = StepInfo {
+    phase: Some(Phase::Drain),
+    resumes: &[],
+    is_fenced: false,
+    applies: |rules| rules.drain.as_ref().is_some_and(|drain| drain.wait_for.is_some()),
+    begin: |cx| watch_pods(AwaitPods, cx),
+};
+
+struct AwaitPods;
+
+impl Step for AwaitPods {
+    fn look(&mut self, node: &Node, _: Option<Reply>, cx: &mut Context) -> Answer {
+        before_timeout(node, cx, |drain, cx| {
+            let view = cx.view;
+            let Some(pods) = view.inventory.pods_on(&node.name) else { return Answer::Wait(None) };
+            let is_awaited =
+                |pod: &&Pod| pod_action(pod, drain, view.inventory.daemon_sets(), view.now.wall) == PodAction::Await;
+            match pods.filter(is_awaited).map(Pod::path).collect::<Vec<_>>() {
+                none if none.is_empty() => Answer::Done,
+                running => Answer::wait(Wait::PodsRunning(running)),
+            }
+        })
+    }
+
+    fn end(&mut self, cx: &mut Context) {
+        cx.end_tasks();
+    }
+}

@@ -1,0 +1,57 @@
+//! Waits for the evicted pods' volumes to detach. One that is attached through a reboot can hold its pod up for minutes.
+
+use super::cordon;
+use crate::engine::turn::context::Context;
+use crate::engine::turn::step::{Answer, Step, StepInfo};
+use crate::engine::{Call, Reply};
+use crate::model::{Event, Node, Notice, Phase, Wait};
+use std::time::Duration;
+
+const LIMIT: Duration = Duration::from_secs(120);
+
+pub static STEP: StepInfo = StepInfo {
+    phase: Some(Phase::Drain),
+    resumes: &[],
+    is_fenced: false,
+    applies: |rules| rules.drain.is_some(),
+    begin: |_| Box::new(Detach { staying: None }),
+};
+
+struct Detach {
+    /// The volumes of the pods that stay, once those are listed. `None` stands for one whose name is not known.
+    staying: Option<Vec<Option<String>>>,
+}
+
+impl Step for Detach {
+    fn look(&mut self, node: &Node, reply: Option<Reply>, cx: &mut Context) -> Answer {
+        let volumes = &cx.view.inventory.catalogue().volumes;
+        match reply {
+            Some(Reply::Pods(pods)) => {
+                let staying = pods.iter().filter(|pod| !pod.has_ended()).flat_map(|pod| volumes.of(&pod.footprint));
+                self.staying = Some(staying.map(|volume| volume?.attachment.clone()).collect());
+            }
+            Some(_) => self.staying = Some(vec![None]),
+            None => {}
+        }
+        if node.attached.is_empty() {
+            return Answer::Done;
+        }
+        let Some(staying) = &self.staying else { return cx.ask(Call::ListPodsOn(node.name.clone())) };
+        let stays =
+            |name: &String, is_in_use: bool| staying.iter().any(|it| it.as_ref().map_or(is_in_use, |it| it == name));
+        let leaving: Vec<String> = node
+            .attached
+            .iter()
+            .filter(|(name, is_in_use)| !stays(name, *is_in_use))
+            .map(|(name, _)| name.clone())
+            .collect();
+        if leaving.is_empty() {
+            Answer::Done
+        } else if cx.check_limit(LIMIT.min(cx.view.rules.limits.node_timeout)) {
+            cx.shared.out.tell(Event::Notice(Notice::StillAttached { node: node.name.clone(), volumes: leaving }));
+            Answer::Done
+        } else {
+            cordon::if_lifted(node, cx).unwrap_or(Answer::wait(Wait::VolumesAttached(leaving)))
+        }
+    }
+}

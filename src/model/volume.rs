@@ -1,0 +1,41 @@
+//! The PersistentVolumes that are bound to a claim.
+
+use super::{Footprint, Name, NodeSelector, Wire};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug)]
+pub struct Volume {
+    /// The nodes that can reach it, if not all can.
+    pub nodes: Option<NodeSelector>,
+    /// Several nodes can mount it at once.
+    pub is_shared: bool,
+    /// Its name in a node's `volumesAttached`, for a CSI volume.
+    pub attachment: Option<String>,
+}
+
+/// By the namespace and name of their claim.
+#[derive(Clone, Debug, Default)]
+pub struct Volumes(BTreeMap<(Name, Name), Volume>);
+
+impl Volumes {
+    pub fn add(&mut self, Wire { spec, status, .. }: Wire) {
+        let Some(claim) = spec.claim_ref.filter(|_| !["Released", "Failed"].contains(&status.phase.as_str())) else {
+            return;
+        };
+        let volume = Volume {
+            nodes: spec.node_affinity.and_then(|affinity| affinity.required).as_ref().map(Into::into),
+            is_shared: spec.access_modes.iter().flatten().any(|mode| mode.ends_with("Many")),
+            attachment: spec.csi.map(|csi| format!("kubernetes.io/csi/{}^{}", csi.driver, csi.volume_handle)),
+        };
+        self.0.insert((claim.namespace.into(), claim.name.into()), volume);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// One for each of the pod's claims; `None` where its volume is not known.
+    pub fn of<'a>(&'a self, pod: &'a Footprint) -> impl Iterator<Item = Option<&'a Volume>> {
+        pod.claims.iter().map(|claim| self.0.get(&(pod.namespace.clone(), claim.clone())))
+    }
+}

@@ -1,0 +1,43 @@
+//! Sets a Deployment's pod loose from its ReplicaSet, and gives it back.
+
+use super::Session;
+use crate::cluster::{ApiError, Cause, Cluster, Found, PodQuery, Removal};
+use crate::model::{PlanId, Pod};
+
+/// A pod that has changed or gone meanwhile is left as it is. The watch will show that.
+pub async fn set_loose<C: Cluster>(session: &Session<C>, plan: &PlanId, pod: &Pod) -> Result<(), ApiError> {
+    match session.write(async || session.cluster.set_loose(pod, plan).await.found()).await {
+        Err(error) if error.cause != Cause::Conflict => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Gives the plan's loose pods on the chosen nodes back. A ReplicaSet then has one too many, and deletes one itself.
+pub async fn give_back<C: Cluster>(
+    session: &Session<C>,
+    plan: &PlanId,
+    is_chosen: impl Fn(&str) -> bool,
+) -> Result<(), ApiError> {
+    let (cluster, owner) = (&session.cluster, plan.to_string());
+    let pods = match session.read(async || cluster.pods(PodQuery::Surged).await).await {
+        // Credentials that cannot list pods cannot have set one loose.
+        Err(error) if error.is_missing_right() => return Ok(()),
+        pods => pods?,
+    };
+    for pod in pods.iter().filter(|pod| is_chosen(&pod.node) && pod.deleted.is_none()) {
+        let Some(mark) = pod.surged.as_deref().filter(|mark| mark.plan == owner) else { continue };
+        let has_owner = session.read(async || cluster.has_replica_set(&pod.namespace, mark).await).await?;
+        let write = async || {
+            if has_owner { cluster.give_back(pod, mark).await } else { cluster.evict(&Removal::from(pod)).await }
+        };
+        match session.write(async || write().await.found()).await {
+            // A budget has outlived the Deployment.
+            Err(error) if !has_owner && error.cause == Cause::NotNow => {
+                session
+                    .notice(format!("pod {} has no ReplicaSet any more, and cannot be evicted: {error}", pod.path()));
+            }
+            result => drop(result?),
+        }
+    }
+    Ok(())
+}

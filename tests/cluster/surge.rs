@@ -1,0 +1,121 @@
+//! `--surge`: the new pod comes first, and a pod that was set loose is never lost.
+
+use crate::prelude::*;
+use workloads::{deploy_on, name, pods_of};
+
+const SURGE: [&str; 3] = ["--surge", "-o", "json"];
+
+/// One replica on `worker-1`, under a budget that spares none.
+fn single_replica() -> (Lab, String) {
+    let lab = Lab::with(0, 2);
+    deploy_on(&lab, &["worker-1"], "dns", 1, json!({}));
+    lab.budget("guard", "dns", 1);
+    let plan = lab.plan("drain: {}");
+    (lab, plan)
+}
+
+fn start_until_loose(lab: &Lab, plan: &str) -> Running {
+    lab.afflict("dns", Some(Ailment::StartsSlowly));
+    let run = lab.start(plan, &SURGE);
+    run.until("the pod has a replacement", || pods_of(lab, "dns").len() == 2);
+    run
+}
+
+#[track_caller]
+fn assert_one_pod_with_its_owner(lab: &Lab) {
+    until(
+        "one pod is left, with its owner",
+        || matches!(&pods_of(lab, "dns")[..], [pod] if pod["metadata"]["ownerReferences"].is_array()),
+    );
+    assert!(!pods_of(lab, "dns")[0]["metadata"].to_string().contains("nodeturn/surged"));
+    assert_eq!(lab.world().least_ready.get("dns").copied().unwrap_or(1), 1);
+}
+
+#[test]
+fn a_single_replica_stays_up_through_a_whole_rollout_with_the_rights_that_rbac_prints() {
+    let (lab, plan) = single_replica();
+    assert_eq!(lab.preview(&plan, &[]).exits(3).says("--surge").checks("error"), ["budget"]);
+    lab.grant("surger", &lab.nodeturn(&["rbac", "--surge", "-f", &plan, "--user", "surger"]).run().exits(0).stdout);
+    lab.apply(&plan, &["--surge", "--as", "surger"]).exits(0).says("surges").never_says("not checked");
+    assert_one_pod_with_its_owner(&lab);
+    assert_eq!(lab.api.get(&lab.path("deployments/dns"))["metadata"]["generation"], 1);
+}
+
+#[test]
+fn a_crash_while_the_pod_is_loose_or_stopping_is_resumed() {
+    let (lab, plan) = single_replica();
+    lab.crash(start_until_loose(&lab, &plan));
+    lab.behave("worker-1", |node| node.holds_stop = true);
+    let run = lab.start(&plan, &SURGE);
+    run.until_node_waits("worker-1", "waiting for a new pod of Deployment");
+    lab.afflict("dns", None);
+    run.until("the old pod is evicted", || {
+        pods_of(&lab, "dns").iter().any(|pod| pod["metadata"]["deletionTimestamp"].is_string())
+    });
+    lab.crash(run);
+    lab.behave("worker-1", |node| node.holds_stop = false);
+    lab.apply(&plan, &SURGE).exits(0);
+    assert_one_pod_with_its_owner(&lab);
+}
+
+#[test]
+fn abort_gives_a_loose_pod_back_even_if_the_state_is_gone() {
+    for is_state_lost in [false, true] {
+        let (lab, plan) = single_replica();
+        let pod = name(&pods_of(&lab, "dns")[0]).to_owned();
+        lab.crash(start_until_loose(&lab, &plan));
+        if is_state_lost {
+            lab.delete("configmaps/nodeturn-os");
+        }
+        lab.nodeturn(&["abort", "os", "--yes"]).run().exits(0);
+        assert_one_pod_with_its_owner(&lab);
+        assert_eq!((lab.has_pod(&pod), lab.cordoned()), (true, vec![]));
+    }
+}
+
+#[test]
+fn the_pod_goes_back_at_the_timeout_and_on_a_signal() {
+    let (lab, plan) = single_replica();
+    let run = start_until_loose(&lab, &plan);
+    run.signal(Signal::INT);
+    run.finish().exits(130);
+    assert_one_pod_with_its_owner(&lab);
+    let failure = lab.apply(&lab.plan("drain: {timeout: 3s}"), &SURGE).exits(1).failure();
+    assert_holds(&failure["message"], "waiting for a new pod of Deployment");
+    assert_one_pod_with_its_owner(&lab);
+    assert_eq!([lab.cordoned(), lab.started()], [NONE; 2]);
+}
+
+#[test]
+fn a_loose_pod_whose_deployment_is_deleted_is_evicted() {
+    let lab = Lab::with(0, 2);
+    deploy_on(&lab, &["worker-1"], "dns", 1, json!({}));
+    lab.crash(start_until_loose(&lab, &lab.plan("drain: {}")));
+    lab.delete("deployments/dns");
+    until("only the loose pod is left", || lab.list("replicasets").is_empty() && pods_of(&lab, "dns").len() == 1);
+    lab.nodeturn(&["abort", "os", "--yes"]).run().exits(0);
+    until("it is gone", || pods_of(&lab, "dns").is_empty());
+}
+
+#[test]
+fn a_deployment_that_must_not_run_twice_is_not_surged() {
+    let lab = Lab::with(0, 2);
+    let anywhere =
+        json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": "kubernetes.io/os", "operator": "Exists"}]}]});
+    deploy_on(&lab, &["worker-1"], "disk", 1, json!({"volumes": workloads::volume(&lab, "disk", anywhere)}));
+    deploy_on(&lab, &["worker-1"], "pinned", 1, workloads::only_on("worker-1"));
+    for (app, strategy) in [
+        ("recreate", json!({"type": "Recreate", "rollingUpdate": null})),
+        ("tight", json!({"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}})),
+    ] {
+        deploy_on(&lab, &["worker-1"], app, 1, json!({}));
+        lab.api.send("PATCH", &lab.path(&format!("deployments/{app}")), json!({"spec": {"strategy": strategy}}));
+    }
+    let ended = lab.apply(&lab.plan("drain: {}"), &["--surge", "--only", "worker-1"]).exits(0);
+    ended
+        .says("/recreate will be down")
+        .says("/recreate gets no new pod first")
+        .says("/pinned gets no new pod first")
+        .never_says("surges");
+    assert!(!lab.writes().iter().any(|write| write.starts_with("patch") && write.contains("/pods/")));
+}
