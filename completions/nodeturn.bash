@@ -177,7 +177,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__apply)
-            opts="-y -o -f -n -q -v -h --yes --dry-run --follow --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --canary --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --junit --summary --log-dir --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-y -o -f -n -q -v -h --yes --dry-run --follow --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --junit --summary --log-dir --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -229,6 +229,14 @@ _nodeturn() {
                     ;;
                 --canary)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --canary-node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workers-first)
+                    COMPREPLY=($(compgen -W "on off" -- "${cur}"))
                     return 0
                     ;;
                 --group-by)
@@ -573,7 +581,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__preview)
-            opts="-o -f -n -q -v -h --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --canary --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-o -f -n -q -v -h --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -625,6 +633,14 @@ _nodeturn() {
                     ;;
                 --canary)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --canary-node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workers-first)
+                    COMPREPLY=($(compgen -W "on off" -- "${cur}"))
                     return 0
                     ;;
                 --group-by)

@@ -50,15 +50,18 @@ json\t''
 markdown\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l plan -d 'Take only this plan from the files; repeatable' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l to -d 'Use this version, whatever the plans\' version or channel; repeatable, for one plan each' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
 warn\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l only -d 'Take only this node; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l skip -d 'Leave this node out; repeatable' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l concurrency -d 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l concurrency -d 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1; repeatable, for one plan each' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l canary -d 'Take the first N nodes alone, and go on only if all of them pass' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l group-by -d 'Take one value of this node label, such as a zone, at a time' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l canary-node -d 'Take this node first, as a canary; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l workers-first -d 'Take the control plane last, unless the plan upgrades Kubernetes' -r -f -a "on\t''
+off\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l group-by -d 'Take one value of this node label, such as a zone, at a time; the values that are given go first' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l max-failures -d 'Failures to tolerate in each plan [default: 0]' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l expect -d 'What proves a node good after its Job [default: auto]' -r -f -a "auto\t'Ready and alive; after a k3s or RKE2 upgrade, at the new version too'
 kubelet-version\t'The kubelet reports the plan\'s version'
@@ -132,6 +135,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l follow -d 'S
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l all-nodes -d 'List every node and finding, however many there are'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l detailed-exitcode -d 'Exit with 10, not 0, from a preview that has work to do'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l rerun -d 'Take nodes that are done or already at the version, too'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l parallel -d 'Run the plans side by side, where neither must wait for the other'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l wait-for-window -d 'Wait for a closed window to open, in place of stopping'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s q -l quiet -d 'Show only failures, the result and a sign of life'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
@@ -141,15 +145,18 @@ json\t''
 markdown\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l plan -d 'Take only this plan from the files; repeatable' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l to -d 'Use this version, whatever the plans\' version or channel; repeatable, for one plan each' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
 warn\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l only -d 'Take only this node; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l skip -d 'Leave this node out; repeatable' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l concurrency -d 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l concurrency -d 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1; repeatable, for one plan each' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l canary -d 'Take the first N nodes alone, and go on only if all of them pass' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l group-by -d 'Take one value of this node label, such as a zone, at a time' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l canary-node -d 'Take this node first, as a canary; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l workers-first -d 'Take the control plane last, unless the plan upgrades Kubernetes' -r -f -a "on\t''
+off\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l group-by -d 'Take one value of this node label, such as a zone, at a time; the values that are given go first' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l max-failures -d 'Failures to tolerate in each plan [default: 0]' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l expect -d 'What proves a node good after its Job [default: auto]' -r -f -a "auto\t'Ready and alive; after a k3s or RKE2 upgrade, at the new version too'
 kubelet-version\t'The kubelet reports the plan\'s version'
@@ -217,6 +224,7 @@ never\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l all-nodes -d 'List every node and finding, however many there are'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l detailed-exitcode -d 'Exit with 10, not 0, from a preview that has work to do'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l rerun -d 'Take nodes that are done or already at the version, too'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l parallel -d 'Run the plans side by side, where neither must wait for the other'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l wait-for-window -d 'Wait for a closed window to open, in place of stopping'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s q -l quiet -d 'Show only failures, the result and a sign of life'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
@@ -225,7 +233,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -s o -l outp
 json\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l plan -d 'Take only this plan from the files; repeatable' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l to -d 'Use this version, whatever the plans\' version or channel; repeatable, for one plan each' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand validate" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
 warn\t''"
@@ -245,7 +253,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -s o -l output
 json\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l plan -d 'Take only this plan from the files; repeatable' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l to -d 'Use this version, whatever the plans\' version or channel; repeatable, for one plan each' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand render" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
 warn\t''"
@@ -306,7 +314,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s o -l output -
 json\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l plan -d 'Take only this plan from the files; repeatable' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l to -d 'Use this version, whatever the plans\' version or channel' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l to -d 'Use this version, whatever the plans\' version or channel; repeatable, for one plan each' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
 warn\t''"

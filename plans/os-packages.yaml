@@ -1,25 +1,120 @@
-# Installs pending package updates on Debian, Ubuntu, the Red Hat family and SUSE. It does not reboot;
-# follow it with reboot.yaml after a kernel update.
-# The version only names the round: change it, or pass --to, to patch every node again.
+# Installs pending package updates with apt, dnf or zypper, and leaves Kubernetes' own packages as they are.
+# It looks and downloads first. A node with nothing to install is neither cordoned nor drained.
+# It never reboots, unless you pass --var REBOOT=if-required; then it reboots in the same turn where the host asks for it.
+# The version only names the round: change it, or pass --to or --rerun, to look at every node again.
 apiVersion: v1
 kind: Secret
 metadata:
   name: os-packages
   namespace: system-upgrade
 stringData:
-  upgrade.sh: |
-    set -eu
-    if command -v apt-get >/dev/null; then
+  host.sh: |
+    #!/bin/sh
+    # Runs on the host. $1 is `prepare` or `upgrade`, and descriptor 3 is the termination message.
+    set -euf
+    export LC_ALL=C PATH="$PATH:/usr/sbin:/usr/bin:/sbin:/bin"
+    reboot="${REBOOT:-never}"
+    kept='kubeadm* kubectl* kubelet* kubernetes* cri-tools* k3s* rke2* k0s*'
+    # Only tests set this.
+    root="${TEST_ROOT:-}"
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+
+    # Shows a command's output, keeps it in $work/log, and gives its status.
+    logged() {
+      echo 1 >"$work/status"
+      { status=0; "$@" </dev/null 2>&1 3>&- || status=$?; echo "$status" >"$work/status"; } | tee "$work/log"
+      return "$(cat "$work/status")"
+    }
+
+    # apt's own timeout covers dpkg's lock, but not the locks on its lists and downloads.
+    apt_get() {
+      deadline=$(($(date +%s) + 300))
+      until logged apt-get --yes -o "Dir::Etc::Preferences=$work/preferences" -o DPkg::Lock::Timeout=300 "$@"; do
+        grep -q 'Could not get lock' "$work/log" && [ "$(date +%s)" -lt "$deadline" ] || exit 1
+        sleep 2
+      done
+    }
+
+    with_apt() {
       export DEBIAN_FRONTEND=noninteractive
-      apt-get -o DPkg::Lock::Timeout=300 update
-      apt-get -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold --with-new-pkgs --yes upgrade
-    elif command -v dnf >/dev/null; then
-      dnf --assumeyes upgrade
-    elif command -v zypper >/dev/null; then
-      zypper --non-interactive update
-    else
-      echo "no apt-get, dnf or zypper on $SYSTEM_UPGRADE_NODE_NAME" >&2
-      exit 1
+      { printf 'Package: %s\nPin: version *\nPin-Priority: -1\n\n' "$kept"; cat "$root/etc/apt/preferences" 2>/dev/null || true; } >"$work/preferences"
+      if [ "$1" = prepare ]; then
+        # A mirror that is down must not pass for "nothing to install".
+        apt_get -o APT::Update::Error-Mode=any update
+        apt_get --with-new-pkgs --simulate upgrade
+        grep -q -e '^Inst ' -e '^Conf ' "$work/log" || return 0
+        has_updates=true
+        apt_get --with-new-pkgs --download-only upgrade
+      else
+        apt_get -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold --with-new-pkgs upgrade
+      fi
+    }
+
+    with_dnf() {
+      excluded=$(echo "$kept" | tr ' ' ,)
+      if [ "$1" = prepare ]; then
+        logged dnf --assumeyes --refresh '--setopt=*.skip_if_unavailable=false' "--exclude=$excluded" upgrade --nobest --downloadonly
+        grep -q '^Nothing to do' "$work/log" || has_updates=true
+      else
+        logged dnf --assumeyes "--exclude=$excluded" upgrade --nobest
+      fi
+    }
+
+    # 102 means "reboot afterwards", and 103 "zypper has updated itself; run it again".
+    zypper_until_done() {
+      for _ in 1 2 3; do
+        result=0
+        logged zypper --non-interactive "$@" || result=$?
+        [ "$result" = 103 ] || break
+      done
+      [ "$result" != 102 ] || touch "$root/run/reboot-needed"
+      [ "$result" = 0 ] || [ "$result" = 102 ] || exit "$result"
+    }
+
+    with_zypper() {
+      # The locks go into a copy of the host's own, so that none is left behind.
+      cat "$root/etc/zypp/locks" >"$work/locks" 2>/dev/null || true
+      for name in $kept; do
+        printf '\ntype: package\nmatch_type: glob\ncase_sensitive: on\nsolvable_name: %s\n' "$name" >>"$work/locks"
+      done
+      { cat "$root/etc/zypp/zypp.conf" 2>/dev/null || true; printf '\n[main]\nlocksfile.path = %s\n' "$work/locks"; } >"$work/zypp.conf"
+      export ZYPP_CONF="$work/zypp.conf" ZYPP_LOCK_TIMEOUT=300
+      if [ "$1" = prepare ]; then
+        zypper_until_done refresh
+        zypper_until_done update --download-only
+        grep -q '^Nothing to do' "$work/log" || has_updates=true
+      else
+        zypper_until_done update
+      fi
+    }
+
+    wants_reboot() {
+      [ "$reboot" = if-required ] || return 1
+      [ -e "$root/run/reboot-required" ] || [ -e "$root/run/reboot-needed" ] && return 0
+      # Not every host leaves a sign, so a kernel that was installed since the boot counts too.
+      booted=$(sed -n 's/^btime //p' /proc/stat)
+      [ -z "$(find "$root/boot" -maxdepth 1 -name 'vmlinuz-*' -newerct "@$booted" 2>/dev/null)" ] || return 0
+      command -v dnf >/dev/null && dnf needs-restarting -r 2>/dev/null | grep -q 'Reboot is required'
+    }
+
+    case "$reboot" in
+      never | if-required) ;;
+      *) echo "REBOOT is \`$reboot\`; use never or if-required" >&2; exit 1 ;;
+    esac
+    has_updates=false
+    case "$(grep -E '^ID(_LIKE)?=' "$root/etc/os-release")" in
+      *debian* | *ubuntu*) with_apt "$1" ;;
+      *suse*) with_zypper "$1" ;;
+      *fedora* | *rhel* | *centos*) with_dnf "$1" ;;
+      *) echo "this host uses none of apt, dnf and zypper" >&2; exit 1 ;;
+    esac
+    if [ "$1" = prepare ]; then
+      $has_updates || wants_reboot || echo 'nodeturn: unchanged' >&3
+    elif wants_reboot; then
+      echo 'nodeturn: rebooting' >&3
+      # A little later, so that the pod ends first and is not started again.
+      systemd-run --on-active=10 --timer-property=AccuracySec=1s systemctl reboot 3>&-
     fi
 ---
 apiVersion: upgrade.cattle.io/v1
@@ -29,9 +124,10 @@ metadata:
   namespace: system-upgrade
   annotations:
     nodeturn/canary: "1"
-    nodeturn/concurrency: 25%
+    nodeturn/workers-first: "on"
 spec:
   version: round-1
+  # Raise it with --concurrency once you know how many nodes your storage and workloads can spare.
   concurrency: 1
   nodeSelector:
     matchLabels:
@@ -40,11 +136,19 @@ spec:
     - operator: Exists
   secrets:
     - name: os-packages
-      path: /host/run/system-upgrade/os-packages
   jobActiveDeadlineSecs: 1800
   drain:
     timeout: 10m
+  # nsenter, since under chroot systemctl ignores the restarts that packages ask for.
+  prepare:
+    image: ${IMAGE:=busybox:1.37}
+    command: &on-host
+      - sh
+      - -c
+      - exec nsenter -t 1 -m -- sh -c "$(cat /run/system-upgrade/secrets/os-packages/host.sh)" host.sh "$0" 3>/dev/termination-log
+    args: [prepare]
+    securityContext: {privileged: true}
   upgrade:
-    image: busybox:1.37
-    command: [chroot, /host]
-    args: [sh, /run/system-upgrade/os-packages/upgrade.sh]
+    image: ${IMAGE:=busybox:1.37}
+    command: *on-host
+    args: [upgrade]

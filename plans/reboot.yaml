@@ -1,5 +1,6 @@
 # Drains and reboots each node, one at a time, and waits until it is back with a new boot ID.
 # The version only names the round: change it, or pass --to, to reboot every node again.
+# To reboot only the nodes that ask for it, use reboot-if-required.yaml.
 apiVersion: upgrade.cattle.io/v1
 kind: Plan
 metadata:
@@ -7,6 +8,7 @@ metadata:
   namespace: system-upgrade
   annotations:
     nodeturn/expect: reboot
+    nodeturn/workers-first: "on"
 spec:
   version: round-1
   concurrency: 1

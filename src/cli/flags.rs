@@ -4,7 +4,9 @@ use super::exit::{Exit, Fatal};
 use super::way_on;
 use crate::job::{JobOptions, PullPolicy};
 use crate::model::{Selector, names};
-use crate::plan::{Bundle, Expect, LoadOptions, Settings, Share, Switch, Version, duration, load, read_sources};
+use crate::plan::{
+    Bundle, Expect, ForPlan, GroupBy, LoadOptions, Settings, Share, Switch, Version, duration, load, read_sources,
+};
 use crate::preflight::Check;
 use crate::text::{shell_word, some_of};
 use clap::{Args, ValueEnum};
@@ -72,9 +74,9 @@ pub struct Files {
     /// Take only this plan from the files; repeatable
     #[arg(long = "plan", value_name = "NAME", value_delimiter = ',')]
     pub plans: Vec<String>,
-    /// Use this version, whatever the plans' version or channel
-    #[arg(long, value_name = "VERSION", value_parser = Version::new)]
-    pub to: Option<Version>,
+    /// Use this version, whatever the plans' version or channel; repeatable, for one plan each
+    #[arg(long, value_name = "[PLAN=]VERSION")]
+    pub to: Vec<ForPlan<Version>>,
     /// Fill the placeholder ${KEY}; repeatable
     #[arg(long = "var", value_name = "KEY=VALUE", value_parser = way_on::filled_in)]
     pub vars: Vec<String>,
@@ -86,6 +88,15 @@ pub struct Files {
 impl Files {
     /// The bundle may hold faults; only wrong flags are an error here.
     pub fn load(&self, connection: &Connection, settings: Settings) -> Result<Bundle, Fatal> {
+        self.load_with_caps(connection, settings, &[])
+    }
+
+    pub fn load_with_caps(
+        &self,
+        connection: &Connection,
+        settings: Settings,
+        caps: &[ForPlan<Share>],
+    ) -> Result<Bundle, Fatal> {
         // Not a clap parser, whose message would show the value.
         let pair = |var: &String| {
             var.split_once('=').filter(|(key, _)| !key.is_empty()).map(|(k, v)| (k.to_owned(), v.to_owned()))
@@ -97,16 +108,20 @@ impl Files {
                 Fatal::new(Exit::Usage, "a --var lacks its key or its `=`", "Write it as --var KEY=VALUE.")
             })?,
             lenient: self.validate == Strictness::Warn,
-            version: self.to.clone(),
+            versions: self.to.clone(),
+            caps: caps.to_vec(),
             settings,
         };
         let (sources, faults) = read_sources(&self.paths);
         let mut bundle = load(&sources, faults, &options);
         let known = || bundle.plans.iter().map(|plan| &plan.id.name);
-        if let Some(name) = self.plans.iter().find(|name| bundle.is_valid() && !known().any(|known| known == *name)) {
+        let named = self.plans.iter().map(|name| ("--plan", name));
+        let named = named.chain(self.to.iter().flat_map(|it| &it.plan).map(|name| ("--to", name)));
+        let mut named = named.chain(caps.iter().flat_map(|it| &it.plan).map(|name| ("--concurrency", name)));
+        if let Some((flag, name)) = named.find(|(_, name)| bundle.is_valid() && !known().any(|known| known == *name)) {
             return Err(Fatal::new(
                 Exit::Usage,
-                format!("--plan: the files have no plan `{name}`"),
+                format!("{flag}: the files have no plan `{name}`"),
                 format!("They have: {}.", some_of(known(), 10)),
             ));
         }
@@ -129,15 +144,24 @@ pub struct Selection {
     /// Take nodes that are done or already at the version, too
     #[arg(long)]
     pub rerun: bool,
-    /// The most nodes at once; a percentage of the selected nodes rounds down, to at least 1
-    #[arg(long, value_name = "N|P%")]
-    pub concurrency: Option<Share>,
+    /// The most nodes at once; a percentage of the selected nodes rounds down, to at least 1; repeatable, for one plan each
+    #[arg(long, value_name = "[PLAN=]N|P%")]
+    pub concurrency: Vec<ForPlan<Share>>,
+    /// Run the plans side by side, where neither must wait for the other
+    #[arg(long)]
+    pub parallel: bool,
     /// Take the first N nodes alone, and go on only if all of them pass
     #[arg(long, value_name = "N")]
     pub canary: Option<usize>,
-    /// Take one value of this node label, such as a zone, at a time
-    #[arg(long, value_name = "LABEL", value_parser = Settings::label_key)]
-    pub group_by: Option<String>,
+    /// Take this node first, as a canary; repeatable
+    #[arg(long, value_name = "NODE", value_delimiter = ',')]
+    pub canary_node: Vec<String>,
+    /// Take the control plane last, unless the plan upgrades Kubernetes
+    #[arg(long, value_name = "SWITCH", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    pub workers_first: Option<Switch>,
+    /// Take one value of this node label, such as a zone, at a time; the values that are given go first
+    #[arg(long, value_name = "LABEL[=A,B,...]")]
+    pub group_by: Option<GroupBy>,
     /// Failures to tolerate in each plan [default: 0]
     #[arg(long, value_name = "N|P%")]
     pub max_failures: Option<Share>,

@@ -39,7 +39,9 @@ pub async fn run(args: &Preview, global: &Global) -> Result<Exit, Fatal> {
 pub fn load(args: &Preview, global: &Global) -> Result<Bundle, Fatal> {
     let selection = &args.selection;
     let settings = Settings {
-        concurrency: selection.concurrency,
+        concurrency: None,
+        canary_nodes: selection.canary_node.clone(),
+        workers_first: selection.workers_first,
         canary: selection.canary,
         group_by: selection.group_by.clone(),
         max_failures: selection.max_failures,
@@ -49,7 +51,7 @@ pub fn load(args: &Preview, global: &Global) -> Result<Bundle, Fatal> {
         wait_for_pods: args.drain.wait_for_pods.clone(),
         after: Vec::new(),
     };
-    args.files.load(&global.connection, settings)
+    args.files.load_with_caps(&global.connection, settings, &selection.concurrency)
 }
 
 pub fn request(args: &Preview, mut bundle: Bundle) -> Result<Request, Fatal> {
@@ -66,6 +68,7 @@ pub fn request(args: &Preview, mut bundle: Bundle) -> Result<Request, Fatal> {
         health_timeout,
         job_retries: args.job.job_retries,
         wait_for_window: rollout.wait_for_window,
+        parallel: selection.parallel,
         before_node_hook: rollout.before_node.is_some(),
         check_hook: rollout.check.is_some(),
         follow_logs: false,

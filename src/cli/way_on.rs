@@ -22,17 +22,26 @@ pub fn commands(args: &Preview, outcomes: &[Outcome]) -> Vec<String> {
     if !spent.is_empty() {
         again = again.with("--skip", skipped);
     }
-    let mut stops =
-        outcomes.iter().filter(|outcome| outcome.tally().remaining > 0).filter_map(|outcome| outcome.stop.as_ref());
-    let (obstacle, is_paused) = match stops.find(|stop| **stop != Stop::Exhausted) {
+    let left = outcomes.iter().filter(|outcome| outcome.tally().remaining > 0);
+    let stopped = left
+        .filter_map(|outcome| Some((&outcome.plan.name, outcome.stop.as_ref()?)))
+        .find(|(_, stop)| **stop != Stop::Exhausted);
+    let (obstacle, is_paused) = match stopped.map(|(_, stop)| stop) {
         Some(Stop::Blocked { obstacle, .. }) => (Some(obstacle), false),
         stop => (None, stop == Some(&Stop::Paused)),
     };
+    // The other plans keep their own caps.
+    let with_cap = |command: CommandLine, cap: usize| match stopped {
+        Some((plan, _)) if outcomes.len() > 1 || args.selection.concurrency.iter().any(|it| it.plan.is_some()) => {
+            command.and("--concurrency").and(&format!("{plan}={cap}"))
+        }
+        _ => command.with("--concurrency", [cap]),
+    };
     let commands = match obstacle {
-        None if is_paused => vec![again.with("--concurrency", [1])],
+        None if is_paused => vec![with_cap(again, 1)],
         // Without failures of its own, the run was told to leave those nodes out.
         Some(Obstacle::CapHeld { failed }) if outcomes.iter().all(|outcome| outcome.tally().failed == 0) => {
-            vec![again.with("--concurrency", [failed.len() + 1])]
+            vec![with_cap(again, failed.len() + 1)]
         }
         Some(Obstacle::WindowClosed { opens: Some(_) }) if !args.rollout.wait_for_window => {
             vec![again.and("--wait-for-window")]

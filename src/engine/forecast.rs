@@ -6,7 +6,8 @@ use super::inventory::Inventory;
 use super::schedule::Natural;
 use super::{Engine, IdealCluster, Mode, Now, Output, PlanInput};
 use crate::model::{
-    Budget, Event, Failure, Job, JobDeletion, Name, Node, Obstacle, Outcome, PodHealth, Reason, Skip, StoredState, Wait,
+    Budget, Event, Failure, Job, JobDeletion, Name, Node, Obstacle, Outcome, PodHealth, Reason, Skip, Stop,
+    StoredState, Wait,
 };
 use crate::policy::{Rules, Standing};
 use jiff::Timestamp;
@@ -108,6 +109,12 @@ pub fn forecast(mut plans: Vec<PlanInput>, input: ForecastInput) -> Vec<Forecast
     }
     let mut outcomes = engine.outcomes(now).unwrap_or_default();
     cluster.audit(&mut outcomes);
+    // The times here are not the run's.
+    for stop in outcomes.iter_mut().flat_map(|outcome| &mut outcome.stop) {
+        if let Stop::Blocked { waited, .. } = stop {
+            *waited = None;
+        }
+    }
     let results = recorders.into_iter().zip(outcomes).enumerate();
     results.map(|(plan, (recorder, outcome))| recorder.finish(outcome, &cluster, plan, engine.inventory())).collect()
 }
@@ -166,6 +173,7 @@ impl Recorder {
 
     fn note_start(&mut self, inventory: &Inventory) {
         let claimed = inventory.control_plane().filter(|node| inventory.claim_on(node, &self.rules.id).is_some());
+        let claimed = claimed.filter(|node| !inventory.is_in_other_turn(&node.name, &self.rules.id));
         self.forecast.claimed_servers = claimed.map(|node| node.name.clone()).collect();
         self.forecast.selected = self.rules.count_selected(inventory.nodes().map(Rc::as_ref));
         self.forecast.cap = self.rules.cap(self.forecast.selected);

@@ -131,7 +131,7 @@ impl IdealCluster {
         if is_upgraded {
             node.ready = true;
             node.bad_conditions.retain(|condition| entry.conditions.iter().flatten().any(|before| before == condition));
-            if rules.expects_reboot() {
+            if rules.expects_reboot() || entry.rebooting {
                 node.boot_id = format!("{} {}", rules.id, entry.token);
             }
             if rules.kubelet_version.is_some() && entry.hash == rules.hash {

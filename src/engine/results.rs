@@ -1,7 +1,8 @@
 //! How each node's turn in this run has ended. A node with a result is not taken again.
 
+use super::view::View;
 use crate::model::{Name, Node, NodeResult};
-use crate::policy::Rules;
+use crate::policy::{Rules, Standing};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
@@ -10,7 +11,8 @@ pub struct Results {
     by_node: BTreeMap<Name, (Name, NodeResult)>,
     /// Listed nodes that were deleted, and whose names are free for new nodes.
     deleted: Vec<Name>,
-    upgraded: usize,
+    canaries_left: usize,
+    ahead_of_canaries: Vec<Name>,
     failures: usize,
     has_canary_failed: bool,
 }
@@ -19,10 +21,14 @@ impl Results {
     /// A node's first result stands.
     pub fn record(&mut self, node: &Name, uid: &Name, result: NodeResult, rules: &Rules) {
         self.by_node.entry(node.clone()).or_insert((uid.clone(), result));
-        self.upgraded += usize::from(result == NodeResult::Upgraded);
+        // The servers of a Kubernetes upgrade go before a canary that is named, and do not stand in for it.
+        let precedes_canaries = self.ahead_of_canaries.contains(node) && !rules.is_named_canary(node);
+        if result == NodeResult::Upgraded && !precedes_canaries {
+            self.canaries_left = self.canaries_left.saturating_sub(1);
+        }
         if result == NodeResult::Failed {
             self.failures += 1;
-            self.has_canary_failed |= self.canaries_left(rules) > 0;
+            self.has_canary_failed |= self.canaries_left > 0;
         }
     }
 
@@ -49,8 +55,18 @@ impl Results {
         &self.deleted
     }
 
-    pub fn canaries_left(&self, rules: &Rules) -> usize {
-        rules.settings.canary.unwrap_or(0).saturating_sub(self.upgraded)
+    pub fn expect_canaries(&mut self, view: View) {
+        let rules = view.rules;
+        let named = view.inventory.nodes().filter(|node| rules.is_named_canary(&node.name));
+        let named = named.filter(|node| matches!(rules.standing(node), Standing::Pending | Standing::NotReady)).count();
+        let upgraded = self.all().filter(|(_, result)| *result == NodeResult::Upgraded).count();
+        self.canaries_left = rules.settings.canary.unwrap_or(0).saturating_sub(upgraded).max(named);
+        let servers = view.inventory.control_plane().filter(|_| named > 0 && rules.servers_version.is_some());
+        self.ahead_of_canaries = servers.map(|node| node.name.clone()).collect();
+    }
+
+    pub fn canaries_left(&self) -> usize {
+        self.canaries_left
     }
 
     /// A canary is there to stop the run, so its failure is never tolerated.

@@ -2,7 +2,7 @@
 
 use super::demands::Demands;
 use super::gates::Gates;
-use super::inventory::{Changed, Inventory};
+use super::inventory::{Changed, Flight, Inventory};
 use super::outbox::Outbox;
 use super::probes::Probes;
 use super::repair::{self, Repair};
@@ -17,8 +17,8 @@ use super::view::{Mode, Shared, View};
 use super::work_queue::{Ticket, WorkKey};
 use super::{Action, Call, Now, Output, Reply};
 use crate::model::{
-    ApplyingList, Catalogue, DaemonSets, Demand, Event, GateReading, Halt, Name, NodeResult, Outcome, State, Stop,
-    Unwell,
+    ApplyingList, Catalogue, DaemonSets, Demand, Entry, Event, GateReading, Halt, Name, NodeResult, Outcome, State,
+    Stop, Unwell,
 };
 use crate::policy::{Rules, Standing};
 use std::collections::{BTreeMap, BTreeSet};
@@ -58,12 +58,13 @@ pub struct Surroundings<'a> {
     pub inventory: &'a Inventory,
     pub now: Now,
     pub halt: Option<Halt>,
+    pub has_any_plan_failed: bool,
 }
 
 impl<'a> Surroundings<'a> {
     pub fn view(self, rules: &'a Rules, mode: Mode) -> View<'a> {
-        let Self { inventory, now, halt } = self;
-        View { rules, mode, inventory, jobs: inventory.jobs_of(&rules.id), now, halt }
+        let Self { inventory, now, halt, has_any_plan_failed } = self;
+        View { rules, mode, inventory, jobs: inventory.jobs_of(&rules.id), now, halt, has_any_plan_failed }
     }
 }
 
@@ -112,6 +113,7 @@ impl Rollout {
         let (view, shared) = (around.view(&self.rules, mode), &mut self.shared);
         self.mode = mode;
         shared.candidates = Candidates::new(&self.facts);
+        shared.results.expect_canaries(view);
         view.inventory.nodes().for_each(|node| note_node(&node.name, view, shared));
         view.jobs.job_names().for_each(|job| shared.out.queue.touch(WorkKey::Job(job.clone())));
         view.jobs.pod_names().for_each(|pod| shared.out.queue.touch(WorkKey::Pod(pod.clone())));
@@ -147,6 +149,23 @@ impl Rollout {
 
     pub fn draws_on(&self, budget: &str) -> bool {
         self.list().entries().iter().any(|entry| self.shared.demands.draws_on(&entry.node, budget))
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.mode == Mode::RollOut && self.admission.has_failed(&self.shared)
+    }
+
+    /// For the plans beside this one, if its turns have changed since the last call.
+    pub fn take_flights(&mut self) -> Option<Vec<Flight>> {
+        let Shared { slots, demands, .. } = &mut self.shared;
+        let flight = |entry: &Entry| Flight {
+            entry: entry.clone(),
+            demand: demands.of(&entry.node).cloned().unwrap_or_default(),
+        };
+        let is_of_interest = slots.take_change() && self.rules.limits.parallel;
+        is_of_interest.then(|| {
+            slots.flights().filter(|_| self.mode != Mode::Idle).chain(slots.just_released()).map(flight).collect()
+        })
     }
 
     pub fn stored(&mut self) {

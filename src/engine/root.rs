@@ -12,6 +12,8 @@ use std::time::Duration;
 pub struct Engine {
     mode: Mode,
     halt: Option<Halt>,
+    /// It stops the plans beside it from starting nodes.
+    has_any_plan_failed: bool,
     /// Feeds that are still to be asked for.
     unwatched: Vec<Feed>,
     /// Nothing is decided until each of these has given its first complete list.
@@ -34,7 +36,17 @@ impl Engine {
         }
         let rollouts = plans.into_iter().enumerate().map(|(place, plan)| Rollout::new(place, plan)).collect();
         let unwatched = unlisted.iter().cloned().collect();
-        Self { mode, halt: None, unwatched, unlisted, inventory, schedule: None, rollouts, outcomes: BTreeMap::new() }
+        Self {
+            mode,
+            halt: None,
+            has_any_plan_failed: false,
+            unwatched,
+            unlisted,
+            inventory,
+            schedule: None,
+            rollouts,
+            outcomes: BTreeMap::new(),
+        }
     }
 
     /// Takes note of an input. Nothing is decided before [`Self::step`].
@@ -60,7 +72,12 @@ impl Engine {
                 self.rollouts.iter_mut().for_each(Rollout::halted);
             }
         }
-        let around = Surroundings { inventory: &self.inventory, now, halt: self.halt };
+        let around = Surroundings {
+            inventory: &self.inventory,
+            now,
+            halt: self.halt,
+            has_any_plan_failed: self.has_any_plan_failed,
+        };
         for changed in changes {
             let concerned = match changed {
                 Changed::Job { plan, .. } | Changed::Pod { plan, .. } | Changed::StateMissing { plan } => {
@@ -84,32 +101,52 @@ impl Engine {
         outputs
     }
 
+    /// Until no plan has news for those beside it.
     fn step_plans(&mut self, now: Now, outputs: &mut Vec<Output>) {
-        for rollout in &mut self.rollouts {
-            for output in rollout.step(Surroundings { inventory: &self.inventory, now, halt: self.halt }) {
-                match &output {
-                    Output::Action { action: Action::Store(state), .. } => {
-                        self.inventory.set_own_list(&rollout.rules().id, &state.applying);
-                    }
-                    Output::Action { action: Action::EndTasks(node), .. } => self.inventory.forget_pods_on(node),
-                    Output::Event { event: Event::NodeDone { node, .. }, .. } => self.inventory.note_upgraded(node),
-                    _ => {}
-                }
-                outputs.push(output);
-            }
-        }
+        while (0..self.rollouts.len()).filter(|place| self.step_plan(*place, now, outputs)).count() > 0 {}
     }
 
-    /// If no plan is at work any more, starts the next. True if it has started one.
+    fn step_plan(&mut self, place: usize, now: Now, outputs: &mut Vec<Output>) -> bool {
+        let Some(rollout) = self.rollouts.get_mut(place) else { return false };
+        let around = Surroundings {
+            inventory: &self.inventory,
+            now,
+            halt: self.halt,
+            has_any_plan_failed: self.has_any_plan_failed,
+        };
+        for output in rollout.step(around) {
+            match &output {
+                Output::Action { action: Action::Store(state), .. } => {
+                    self.inventory.set_own_list(&rollout.rules().id, &state.applying)
+                }
+                Output::Action { action: Action::EndTasks(node), .. } => self.inventory.forget_pods_on(node),
+                Output::Event { event: Event::NodeDone { node, .. }, .. } => self.inventory.note_upgraded(node),
+                _ => {}
+            }
+            outputs.push(output);
+        }
+        let has_just_failed = rollout.has_failed() && !std::mem::replace(&mut self.has_any_plan_failed, true);
+        let Some(flights) = rollout.take_flights() else { return has_just_failed };
+        self.inventory.set_own_list(&rollout.rules().id, rollout.list());
+        self.inventory.set_flights(&rollout.rules().id, flights);
+        true
+    }
+
+    /// Starts the next plan if it may start. True if it has started one.
     fn change_plans(&mut self, now: Now) -> bool {
-        let around = Surroundings { inventory: &self.inventory, now, halt: self.halt };
+        let around = Surroundings {
+            inventory: &self.inventory,
+            now,
+            halt: self.halt,
+            has_any_plan_failed: self.has_any_plan_failed,
+        };
         let plans = self.rollouts.iter().map(|rollout| (around.view(rollout.rules(), Mode::Idle), rollout.list()));
         let schedule = self.schedule.get_or_insert_with(|| Schedule::new(self.mode, plans));
         for (place, rollout) in self.rollouts.iter_mut().enumerate().filter(|(_, rollout)| rollout.mode() != Mode::Idle)
         {
             let mode = rollout.mode();
-            let Some(outcome) = rollout.try_finish(around) else { return false };
-            schedule.ended(mode, &outcome);
+            let Some(outcome) = rollout.try_finish(around) else { continue };
+            schedule.ended(place, mode, rollout.rules(), &outcome);
             self.outcomes.insert(place, outcome);
         }
         while let Some(decision) = schedule.next(|place| self.rollouts.get(place).map(Rollout::rules), self.halt) {
@@ -143,7 +180,12 @@ impl Engine {
 
     /// How far each plan has come. `None` until the nodes are known.
     pub fn outcomes(&self, now: Now) -> Option<Vec<Outcome>> {
-        let around = Surroundings { inventory: &self.inventory, now, halt: self.halt };
+        let around = Surroundings {
+            inventory: &self.inventory,
+            now,
+            halt: self.halt,
+            has_any_plan_failed: self.has_any_plan_failed,
+        };
         let outcome = |(place, rollout): (usize, &Rollout)| {
             self.outcomes.get(&place).cloned().unwrap_or_else(|| rollout.outcome(None, around))
         };

@@ -4,7 +4,7 @@
 //! each [occupant](Slots::occupants): a node that is not listed, but is out of service all the same.
 
 use super::schedule::Candidates;
-use super::state_writer::StateWriter;
+use super::state_writer::{Fence, StateWriter};
 use super::view::View;
 use crate::model::{ApplyingList, Entry, Name, Occupant, State};
 use std::collections::BTreeMap;
@@ -35,19 +35,30 @@ pub struct Slots {
     list: ApplyingList,
     /// The slots of listed nodes that have no turn under way.
     held: BTreeMap<Name, (Slot, HeldFor)>,
+    /// Entries that have left the list, until the write that says so has succeeded.
+    released: Vec<(Fence, Entry)>,
+    has_changed: bool,
     pub writer: StateWriter,
 }
 
 impl Slots {
     pub fn new(mut state: State) -> Self {
         let list = std::mem::take(&mut state.applying);
-        Self { cap: 0, list, held: BTreeMap::new(), writer: StateWriter::new(state) }
+        Self {
+            cap: 0,
+            list,
+            held: BTreeMap::new(),
+            released: Vec::new(),
+            has_changed: false,
+            writer: StateWriter::new(state),
+        }
     }
 
     /// Sets the cap, and returns the slots of the nodes that are listed already.
     pub fn open(&mut self, cap: usize) -> Vec<Slot> {
         self.cap = cap;
         self.held.clear();
+        self.has_changed = true;
         self.list.entries().iter().cloned().map(Slot).collect()
     }
 
@@ -63,6 +74,7 @@ impl Slots {
 
     fn add(&mut self, entry: Entry) -> Slot {
         self.list.put(entry.clone());
+        self.has_changed = true;
         self.writer.swap();
         Slot(entry)
     }
@@ -87,21 +99,25 @@ impl Slots {
     pub fn save(&mut self, slot: &Slot, now: Duration) {
         if self.list.get(&slot.0.node) != Some(&slot.0) {
             self.list.put(slot.0.clone());
+            self.has_changed = true;
             self.writer.write_soon(now);
         }
     }
 
     pub fn release(&mut self, slot: Slot) {
         self.list.remove(&slot.0.node);
-        self.writer.swap();
+        self.released.push((self.writer.swap(), slot.0));
+        self.has_changed = true;
     }
 
     pub fn hold(&mut self, slot: Slot, held_for: HeldFor, now: Duration) {
         self.save(&slot, now);
+        self.has_changed = true;
         self.held.insert(slot.0.node.clone(), (slot, held_for));
     }
 
     pub fn take_held(&mut self, node: &str) -> Option<Slot> {
+        self.has_changed = true;
         self.held.remove(node).map(|(slot, _)| slot)
     }
 
@@ -115,6 +131,22 @@ impl Slots {
 
     pub fn is_in_flight(&self, node: &str) -> bool {
         self.list.contains(node) && !self.held.contains_key(node)
+    }
+
+    pub fn flights(&self) -> impl Iterator<Item = &Entry> + Clone {
+        self.list.entries().iter().filter(|entry| !self.held.contains_key(&entry.node))
+    }
+
+    /// Another plan must keep off these until the stored list has let go of them too.
+    pub fn just_released(&self) -> impl Iterator<Item = &Entry> {
+        self.released.iter().map(|(_, entry)| entry)
+    }
+
+    /// Whether any of that has changed since the last call.
+    pub fn take_change(&mut self) -> bool {
+        let before = self.released.len();
+        self.released.retain(|(fence, _)| !self.writer.has_passed(*fence));
+        std::mem::take(&mut self.has_changed) || self.released.len() < before
     }
 
     pub fn in_flight(&self) -> usize {

@@ -54,7 +54,8 @@ pub fn is_unrecorded_success(job: &Job, view: View, shared: &Shared) -> bool {
     let has_succeeded =
         job.end == Some(JobEnd::Succeeded) || view.jobs.pods_of(&job.name).any(|pod| pod.phase == PodPhase::Succeeded);
     // Without the boot ID from before, a reboot could not be proved.
-    let can_be_proved = rules.rerun.is_none() && !rules.expects_reboot();
+    let can_be_proved =
+        rules.rerun.is_none() && !rules.expects_reboot() && !view.jobs.pods_of(&job.name).any(|pod| pod.says_rebooting);
     let is_wanted =
         shared.results.of(&job.node).is_none() && shared.candidates.standing(&job.node) == Some(Standing::Pending);
     has_succeeded

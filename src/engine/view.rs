@@ -3,7 +3,7 @@
 use super::Now;
 use super::demands::Demands;
 use super::gates::Gates;
-use super::inventory::{Inventory, JobCache};
+use super::inventory::{Flight, Inventory, JobCache};
 use super::outbox::Outbox;
 use super::probes::Probes;
 use super::results::Results;
@@ -37,11 +37,18 @@ pub struct View<'a> {
     pub jobs: &'a JobCache,
     pub now: Now,
     pub halt: Option<Halt>,
+    pub has_any_plan_failed: bool,
 }
 
 impl<'a> View<'a> {
-    pub fn in_flight<'s>(self, slots: &'s Slots) -> impl Iterator<Item = &'s Entry> + Clone + use<'s, 'a> {
-        slots.list().entries().iter().filter(|entry| slots.held_for(&entry.node).is_none())
+    /// The turns of the plans that run side by side with this one.
+    pub fn beside(self) -> impl Iterator<Item = &'a Flight> + Clone {
+        self.inventory.other_flights(&self.rules.id)
+    }
+
+    /// Those of all plans.
+    pub fn in_flight(self, slots: &'a Slots) -> impl Iterator<Item = &'a Entry> + Clone {
+        slots.flights().chain(self.beside().map(|flight| &flight.entry))
     }
 
     /// The entry's node, unless it was deleted or another has taken its name.

@@ -63,11 +63,11 @@ pub struct RolloutBaseline {
 /// Of each kind. With more than these, the state could outgrow its ConfigMap.
 const MOST_EXCUSED: usize = 5000;
 
-/// A replica is known by its workload, since an eviction gives it a new name and node.
+/// A replica is known by its workload and template, since an eviction gives it a new name and node.
 fn pod_key(pod: &PodHealth) -> u32 {
     let place =
         |workload: &Workload| format!("{} {}", workload.as_str(), if workload.is_pinned() { &pod.node } else { "" });
-    super::names::short_number(&pod.workload.as_ref().map(place).unwrap_or_default())
+    super::names::short_number(&pod.workload.as_ref().map(place).unwrap_or_default()) ^ pod.template
 }
 
 fn template_key(workload: &Workload, template: u32) -> u32 {

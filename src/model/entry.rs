@@ -43,6 +43,9 @@ pub struct Entry {
     /// This attempt's upgrade Job is known to have succeeded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub succeeded: bool,
+    /// That Job has said that the node reboots.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rebooting: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deleted: Option<Deleted>,
     /// The first attempt's. `None` if no run has noted it, and then the node's workloads are not checked.

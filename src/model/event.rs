@@ -39,6 +39,7 @@ pub enum Event {
     NodeDone {
         node: Name,
         took: Duration,
+        rebooted: bool,
     },
     /// `held`: it stays on the applying list.
     NodeFailed {
@@ -103,6 +104,7 @@ impl Event {
 #[strum(serialize_all = "kebab-case")]
 pub enum Skip {
     AlreadyAtVersion,
+    Unchanged,
     Deleted,
 }
 

@@ -41,6 +41,10 @@ pub enum Obstacle {
         node: Name,
         claim: Claim,
     },
+    /// Of a plan that runs side by side with this one.
+    InOtherTurn {
+        node: Name,
+    },
     NodeNotReady,
     /// Failed nodes take all the slots.
     CapHeld {
@@ -128,6 +132,7 @@ impl Obstacle {
             | Self::GateClosed(_)
             | Self::LastReplicas { .. }
             | Self::StateFull
+            | Self::InOtherTurn { .. }
             | Self::NoRoom { .. }
             | Self::Quorum { .. }
             | Self::Budget { .. }

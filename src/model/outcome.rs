@@ -10,7 +10,7 @@ use std::time::Duration;
 pub enum NodeResult {
     /// Left out, disabled or deleted.
     Skipped,
-    /// It needed no Job from this run.
+    /// It needed no upgrade from this run.
     AlreadyDone,
     Upgraded,
     Remaining,

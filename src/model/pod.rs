@@ -34,6 +34,9 @@ pub struct Pod {
     /// The kubelet turned it away, so nothing of it ran.
     pub rejected: bool,
     pub exit_code: Option<i32>,
+    /// Its termination message has the line `nodeturn: unchanged`, or `nodeturn: rebooting`.
+    pub says_unchanged: bool,
+    pub says_rebooting: bool,
     /// Why it does not run, or why it ended: a reason and a message.
     pub trouble: Option<Box<(String, String)>>,
 }
@@ -159,6 +162,7 @@ impl From<Wire> for Pod {
         let containers = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
         let container = status.container_statuses.iter().flatten().next();
         let ended = container.and_then(|c| c.state.terminated.as_ref());
+        let says = |words: &str| ended.is_some_and(|ended| ended.message.lines().any(|line| line.trim() == words));
         let details = containers().filter_map(|c| c.state.terminated.as_ref().or(c.state.waiting.as_ref()));
         let unscheduled = status.condition("PodScheduled", "False").map(|c| (&c.reason, &c.message));
         let trouble =
@@ -192,6 +196,8 @@ impl From<Wire> for Pod {
             rejected: status.phase == "Failed"
                 && !status.reason.is_empty()
                 && (container.is_none() || status.message.starts_with("Pod was rejected")),
+            says_unchanged: says("nodeturn: unchanged"),
+            says_rebooting: says("nodeturn: rebooting"),
             exit_code: ended.map(|ended| ended.exit_code),
             trouble: trouble.map(|(reason, message)| Box::new((reason.clone(), message.clone()))),
             created: metadata.creation_timestamp.unwrap_or_default(),

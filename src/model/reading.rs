@@ -24,6 +24,8 @@ pub struct Problem {
     /// The node where the object runs, if it says.
     pub node: Option<String>,
     pub created: Option<Timestamp>,
+    /// It does not serve at all, as opposed to having lost some of its redundancy.
+    pub is_outage: bool,
 }
 
 impl Reading {

@@ -152,7 +152,7 @@ fn junit(record: &Record, closing: &Closing) -> String {
         suite.add_property(("version", plan.version.as_str()));
         for (node, result) in &plan.nodes {
             let (mut status, took) = match result {
-                NodeRecord::Done(took) => (TestCaseStatus::success(), *took),
+                NodeRecord::Done { took, .. } => (TestCaseStatus::success(), *took),
                 NodeRecord::Failed(failed) => (TestCaseStatus::non_success(NonSuccessKind::Failure), failed.took),
                 _ => (TestCaseStatus::skipped(), Duration::ZERO),
             };
@@ -184,7 +184,9 @@ fn outcome(result: &NodeRecord) -> String {
         NodeRecord::NotStarted => "not started".into(),
         NodeRecord::Unfinished => "in flight when the run ended".into(),
         NodeRecord::Skipped(reason) => format!("skipped: {reason}"),
-        NodeRecord::Done(took) => format!("done in {}", span(*took)),
+        NodeRecord::Done { took, rebooted } => {
+            format!("done in {}{}", span(*took), if *rebooted { ", rebooted" } else { "" })
+        }
         NodeRecord::Failed(failed) => format!("{}: {}", failed.headline(), failed.report.failure),
     }
 }
@@ -192,7 +194,15 @@ fn outcome(result: &NodeRecord) -> String {
 fn summary(record: &Record, closing: &Closing) -> String {
     let mut blocks =
         vec!["## nodeturn".to_owned(), format!("**{}** (exit code {})", plain(&closing.summary()), closing.exit_code)];
-    blocks.extend(closing.error.iter().cloned().chain(closing.reasons()).map(|reason| format!("- {}", plain(&reason))));
+    blocks.extend(
+        closing
+            .error
+            .iter()
+            .cloned()
+            .chain(record.changes().lines())
+            .chain(closing.reasons())
+            .map(|reason| format!("- {}", plain(&reason))),
+    );
     for (plan, node, failed) in record.failures().take(MOST_ROWS / 10) {
         blocks.push(format!("### {} {}", plain(node), failed.headline()));
         blocks.push(format!("Cause: {}. {}", plain(&failed.report.failure.to_string()), state_after(plan, failed)));

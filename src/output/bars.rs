@@ -48,12 +48,17 @@ impl Bars {
         let prefix = format!(
             "{}{}",
             self.prefix,
-            bold(&clipped(if progress.plan.is_empty() { "nodeturn" } else { &progress.plan }, 20))
+            bold(&clipped(
+                if progress.plan.is_empty() || progress.is_parallel { "nodeturn" } else { &progress.plan },
+                20
+            ))
         );
         let counts = format!("{}/{}  {}{left}", progress.ended, progress.total(), whole(self.started.elapsed()));
         let room = columns.saturating_sub(measure_text_width(&prefix) + BAR_WIDTH + 2);
         let mut lines = vec![truncate_str(&counts, room, "…").into_owned()];
-        let waits = progress.outage.iter().chain(&progress.waiting).map(|reason| format!("  {}", yellow(reason)));
+        let plans = progress.by_plan().map(|(name, ended, total)| format!("  {} {ended}/{total}", bold(name)));
+        let waits = progress.waits().map(|reason| format!("  {}", yellow(reason)));
+        let waits = progress.is_parallel.then(|| plans.collect::<Vec<_>>().join("  ")).into_iter().chain(waits);
         let details = waits.chain(node_lines(progress, usize::from(rows).saturating_sub(6).max(2), columns));
         lines.extend(details.map(|line| truncate_str(&line, columns, "…").into_owned()));
         self.bar.update(|state| {
@@ -88,6 +93,7 @@ fn node_lines(progress: &Progress, most: usize, columns: usize) -> Vec<String> {
         let name = clipped(&harmless(node), width);
         let line =
             format!("  {name:<width$}  {} {}", cyan(&format!("{:<8}", flight.phase)), dim(&format!("{time:>6}")));
+        let line = if progress.is_parallel { format!("{line}  {}", dim(&flight.plan)) } else { line };
         match flight.waiting.as_ref().map(|(_, wait)| wait.to_string()).as_ref() {
             Some(why) if has_room_to_wrap && measure_text_width(&line) + why.len() + 2 > columns => {
                 lines.push(line);

@@ -60,7 +60,7 @@ impl Closing<'_> {
             _ => yellow,
         };
         let mut last = vec![wrapped(&paint(&self.summary()), 2)];
-        let reasons = self.reasons().into_iter().chain(left_in_flight(record));
+        let reasons = record.changes().lines().into_iter().chain(self.reasons()).chain(left_in_flight(record));
         last.extend(reasons.map(|reason| wrapped(&format!("  {}", harmless(&reason)), 4)));
         blocks.push(last.join("\n"));
         if self.exit_code != 0 && self.error.is_none() {

@@ -38,7 +38,9 @@ pub fn event(event: &Event) -> Value {
         Event::NodeWaiting { node, wait } => {
             json!({"node": node, "reason": wait.as_ref().map(text), "code": wait.as_ref().map(Wait::code)})
         }
-        Event::NodeDone { node, took } => json!({"node": node, "seconds": seconds(*took)}),
+        Event::NodeDone { node, took, rebooted } => {
+            json!({"node": node, "rebooted": rebooted, "seconds": seconds(*took)})
+        }
         Event::NodeFailed { node, phase, report, held, took } => {
             let FailureReport { failure, exit_code, job, log } = &**report;
             json!({"node": node, "phase": phase, "message": text(failure), "code": code(failure), "exit_code": exit_code,

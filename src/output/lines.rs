@@ -22,7 +22,9 @@ pub fn line(plan: Option<&str>, event: &Event, detailed: bool) -> Option<String>
         Event::NodeWaiting { node, wait: Some(wait) } if detailed => {
             about(node, format!("{} {}", yellow("waits:"), harmless(&wait.to_string())))
         }
-        Event::NodeDone { node, took } => about(node, format!("{} in {}", green("done"), span(*took))),
+        Event::NodeDone { node, took, rebooted } => {
+            about(node, format!("{} in {}{}", green("done"), span(*took), if *rebooted { ", rebooted" } else { "" }))
+        }
         Event::NodeFailed { node, phase, report, .. } => {
             about(node, format!("{} {}", red(&format!("failed in {phase}:")), harmless(&report.failure.to_string())))
         }
@@ -46,7 +48,7 @@ pub fn sign_of_life(progress: &Progress) -> String {
         let waiting = flight.waiting.as_ref().map(|(_, why)| format!(": {why}")).unwrap_or_default();
         format!("{node} in {} ({}){waiting}", flight.phase, span(flight.started.elapsed()))
     });
-    let doing = progress.outage.iter().chain(&progress.waiting).cloned().chain(flights);
+    let doing = progress.waits().cloned().chain(flights);
     let doing =
         Some(some_of(doing, 5)).filter(|doing| !doing.is_empty()).map(|doing| format!("; {doing}")).unwrap_or_default();
     harmless(&format!(

@@ -27,13 +27,15 @@ pub fn block(lines: &[String]) -> String {
     format!("{fence}text\n{body}\n{fence}")
 }
 
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let line = |cells: [String; N]| format!("| {} |", cells.join(" | "));
-    let head = [line(header.map(str::to_owned)), line(header.map(|_| "---".to_owned()))];
-    head.into_iter()
-        .chain(rows.into_iter().map(|row| line(row.map(|cell| plain(&cell)))))
-        .collect::<Vec<_>>()
-        .join("\n")
+pub fn table<Row: IntoIterator<Item = String>>(
+    header: impl IntoIterator<Item = impl ToString>,
+    rows: impl IntoIterator<Item = Row>,
+) -> String {
+    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    let header: Vec<String> = header.into_iter().map(|cell| cell.to_string()).collect();
+    let head = [line(header.clone()), line(vec!["---".into(); header.len()])];
+    let rows = rows.into_iter().map(|row| line(row.into_iter().map(|cell| plain(&cell)).collect()));
+    head.into_iter().chain(rows).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

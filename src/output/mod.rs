@@ -25,6 +25,7 @@ mod progress;
 mod record;
 mod reporter;
 mod screen;
+mod side_by_side;
 pub mod status;
 pub mod streams;
 pub mod terminal;

@@ -1,7 +1,7 @@
 //! The lines at the head of each plan's preview: what runs on a node, and what decides when.
 
 use super::preview::View;
-use crate::plan::{Container, Release};
+use crate::plan::{Container, GroupBy, Release};
 use crate::policy::Rules;
 use crate::preflight::PlanPreview;
 use crate::text::{clipped, counted, moment, shell_word, some_of, span, without_credentials};
@@ -100,7 +100,14 @@ fn policy(plan: &PlanPreview) -> String {
     let rerun = if plan.resumes_rerun { "goes on with an unfinished --rerun" } else { "takes done nodes again" };
     let parts = [
         settings.canary.filter(|first| *first > 0).map(|first| format!("a canary of {} first", counted(first, "node"))),
-        settings.group_by.as_ref().map(|label| format!("one {label} at a time")),
+        (!settings.canary_nodes.is_empty()).then(|| format!("{} first, as canary", some_of(&settings.canary_nodes, 5))),
+        settings.group_by.as_ref().map(|GroupBy { label, order }| match order.is_empty() {
+            true => format!("one {label} at a time"),
+            false => format!("one {label} at a time, from {}", order.join(", ")),
+        }),
+        (rules.limits.parallel && !rules.waits_for.is_empty())
+            .then(|| format!("starts after {}", some_of(&rules.waits_for, 5))),
+        rules.may_find_nothing.then(|| "prepare may leave nodes unchanged, with no cordon or upgrade".into()),
         rules.servers_version.as_ref().filter(|_| takes_workers).map(|_| "workers after the control plane".into()),
         settings
             .max_failures

@@ -3,6 +3,7 @@
 use super::markdown::{plain, table};
 use super::preview::View;
 use super::preview_facts::facts;
+use super::side_by_side;
 
 pub fn document(view: &View) -> String {
     let mut blocks = vec![
@@ -41,6 +42,9 @@ pub fn document(view: &View) -> String {
             ));
         }
         blocks.extend(more.map(|more| plain(&more)));
+    }
+    if let [head, rows @ ..] = &side_by_side::rows(view)[..] {
+        blocks.extend(["### Side by side".into(), table(head.iter().map(|cell| plain(cell)), rows.iter().cloned())]);
     }
     if !view.preview.creations.is_empty() {
         blocks.push("### Before the first node".into());

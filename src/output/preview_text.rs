@@ -2,6 +2,7 @@
 
 use super::preview::View;
 use super::preview_facts::facts;
+use super::side_by_side;
 use super::terminal::{bold, cyan, dim, green, red, severity, wrapped, yellow};
 use crate::model::Tally;
 use crate::preflight::{Finding, PlanPreview};
@@ -11,6 +12,25 @@ pub fn document(view: &View) -> String {
     let preview = view.preview;
     let mut blocks = vec![wrapped(&format!("{} {}", bold("Cluster:"), harmless(&view.cluster.text)), 2)];
     blocks.extend(preview.plans.iter().map(|it| plan(view, it)));
+    let rows = side_by_side::rows(view);
+    if !rows.is_empty() {
+        let width = |column: usize| {
+            rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+        };
+        let line = |row: &Vec<String>| {
+            row.iter()
+                .enumerate()
+                .map(|(column, cell)| format!("  {:<1$}", harmless(cell), width(column)))
+                .collect::<String>()
+        };
+        blocks.push(
+            [bold("Side by side:")]
+                .into_iter()
+                .chain(rows.iter().map(|row| line(row).trim_end().to_owned()))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
+    }
     if !preview.creations.is_empty() {
         let creations = preview.creations.iter().map(|creation| format!("\n  {}", harmless(&creation.to_string())));
         blocks.push(bold("Before the first node:") + &creations.collect::<String>());

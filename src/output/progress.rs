@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 pub struct Flight {
+    pub plan: String,
     pub started: Instant,
     pub phase: Phase,
     pub waiting: Option<(Instant, Wait)>,
@@ -15,19 +16,25 @@ pub struct Flight {
 struct PlanProgress {
     /// Turns that have yet to begin.
     queued: usize,
+    ended: usize,
     cap: usize,
+    /// Why it starts no more nodes just now.
+    waiting: Option<String>,
     /// How many turns have gone well, and how long they took together.
     timed: (u32, Duration),
 }
 
 #[derive(Default)]
 pub struct Progress {
+    /// The last that has started.
     pub plan: String,
+    pub is_parallel: bool,
     pub flights: BTreeMap<Name, Flight>,
     /// Turns that are over, in the whole run.
     pub ended: usize,
     plans: BTreeMap<String, PlanProgress>,
-    pub waiting: Option<String>,
+    /// What the run as a whole waits for.
+    waiting: Option<String>,
     pub outage: Option<String>,
 }
 
@@ -41,6 +48,16 @@ impl Progress {
         self.ended + self.flights.len() + self.plans.values().map(|plan| plan.queued).sum::<usize>()
     }
 
+    pub fn waits(&self) -> impl Iterator<Item = &String> {
+        self.outage.iter().chain(&self.waiting).chain(self.plans.values().flat_map(|plan| &plan.waiting))
+    }
+
+    /// Each plan, with how many of its turns are over and how many it has.
+    pub fn by_plan(&self) -> impl Iterator<Item = (&String, usize, usize)> {
+        let running = |name: &String| self.flights.values().filter(|flight| flight.plan == *name).count();
+        self.plans.iter().map(move |(name, plan)| (name, plan.ended, plan.ended + running(name) + plan.queued))
+    }
+
     /// What [`Self::total`] counts. Several plans may each take the same node.
     pub fn unit(&self) -> &'static str {
         if self.plans.len() > 1 { "upgrade" } else { "node" }
@@ -51,6 +68,7 @@ impl Progress {
         let has_ended = event.ended_turn().and_then(|node| self.flights.remove(node)).is_some();
         let is_called_off = has_ended && matches!(event, Event::NodeHandedBack { .. });
         self.ended += usize::from(has_ended && !is_called_off);
+        self.plans.get_mut(name).into_iter().for_each(|plan| plan.ended += usize::from(has_ended && !is_called_off));
         match (event, self.plans.get_mut(name)) {
             (Event::PlanStarted { concurrency, nodes, .. }, _) => {
                 name.clone_into(&mut self.plan);
@@ -58,8 +76,10 @@ impl Progress {
             }
             (Event::NodeStarted { node, .. }, plan) => {
                 plan.into_iter().for_each(|plan| plan.queued = plan.queued.saturating_sub(1));
-                self.flights
-                    .insert(node.clone(), Flight { started: Instant::now(), phase: Phase::Listed, waiting: None });
+                self.flights.insert(
+                    node.clone(),
+                    Flight { plan: name.into(), started: Instant::now(), phase: Phase::Listed, waiting: None },
+                );
             }
             (Event::NodePhase { node, phase }, _) => {
                 self.flights.entry(node.clone()).and_modify(|flight| (flight.phase, flight.waiting) = (*phase, None));
@@ -70,6 +90,9 @@ impl Progress {
             }
             (Event::NodeDone { took, .. }, Some(plan)) => plan.timed = (plan.timed.0 + 1, plan.timed.1 + *took),
             (Event::NodeHandedBack { .. }, Some(plan)) => plan.queued += usize::from(is_called_off),
+            (Event::Waiting { wait }, Some(plan)) if self.is_parallel => {
+                plan.waiting = wait.as_ref().map(|wait| format!("{name}: {wait}"))
+            }
             (Event::Waiting { wait }, _) => self.waiting = wait.as_ref().map(ToString::to_string),
             (Event::Outage { reason }, _) => self.outage.clone_from(reason),
             _ => {}
@@ -89,8 +112,8 @@ impl Progress {
             return None;
         }
         let of_plan = |(name, plan): (&String, &PlanProgress)| {
-            let flights = self.flights.values().filter(|_| *name == self.plan);
-            let running = flights.map(|flight| current.saturating_sub(flight.started.elapsed()));
+            let flights = self.flights.values().filter(|flight| flight.plan == *name);
+            let running = flights.map(|flight| mean(plan).saturating_sub(flight.started.elapsed()));
             let waves = u32::try_from(plan.queued.div_ceil(plan.cap.max(1))).ok()?;
             let work = running.clone().sum::<Duration>() + mean(plan) * u32::try_from(plan.queued).ok()?;
             Some(
@@ -99,7 +122,8 @@ impl Progress {
                     .max(running.max().unwrap_or_default()),
             )
         };
-        Some(self.plans.iter().filter_map(of_plan).sum())
+        let times = self.plans.iter().filter_map(of_plan);
+        Some(if self.is_parallel { times.max().unwrap_or_default() } else { times.sum() })
     }
 }
 
@@ -118,7 +142,7 @@ mod tests {
         progress
             .note(Some("os"), &Event::PlanStarted { version: "v2".into(), hash: "a".into(), concurrency: 1, nodes });
         start(&mut progress, "os", "worker-1");
-        progress.note(Some("os"), &Event::NodeDone { node: "worker-1".into(), took });
+        progress.note(Some("os"), &Event::NodeDone { node: "worker-1".into(), took, rebooted: false });
         progress
     }
 

@@ -1,9 +1,9 @@
 //! What became of each node, for the closing report and the files.
 
 use crate::engine::NodeForecast;
-use crate::model::{Event, FailureReport, Name, Phase, Reason};
+use crate::model::{Event, FailureReport, Name, Phase, Reason, Skip};
 use crate::preflight::Preview;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 #[derive(Clone)]
@@ -12,7 +12,10 @@ pub enum NodeRecord {
     /// The run left while it was in flight.
     Unfinished,
     Skipped(&'static str),
-    Done(Duration),
+    Done {
+        took: Duration,
+        rebooted: bool,
+    },
     Failed(Box<Failed>),
 }
 
@@ -37,6 +40,24 @@ pub struct PlanRecord {
 #[derive(Default)]
 pub struct Record {
     pub plans: Vec<PlanRecord>,
+}
+
+/// What a run has done to its nodes, over all plans.
+#[derive(serde::Serialize)]
+pub struct Changes<'a> {
+    changed: BTreeSet<&'a Name>,
+    rebooted: BTreeSet<&'a Name>,
+    unchanged: BTreeSet<&'a Name>,
+}
+
+impl Changes<'_> {
+    /// None, if the count of done nodes says it all.
+    pub fn lines(&self) -> Vec<String> {
+        let lists = [("Changed", &self.changed), ("Rebooted", &self.rebooted), ("Unchanged", &self.unchanged)];
+        let shown =
+            lists.into_iter().filter(|(_, nodes)| !nodes.is_empty() && self.rebooted.len() + self.unchanged.len() > 0);
+        shown.map(|(what, nodes)| format!("{what}: {}", crate::text::some_of(nodes, 20))).collect()
+    }
 }
 
 impl Record {
@@ -71,12 +92,30 @@ impl Record {
             Event::NodeStarted { node, .. } => plan.set(node, NodeRecord::Unfinished),
             Event::NodeHandedBack { node } => plan.set(node, NodeRecord::NotStarted),
             Event::NodeSkipped { node, reason } => plan.set(node, NodeRecord::Skipped((*reason).into())),
-            Event::NodeDone { node, took } => plan.set(node, NodeRecord::Done(*took)),
+            Event::NodeDone { node, took, rebooted } => {
+                plan.set(node, NodeRecord::Done { took: *took, rebooted: *rebooted })
+            }
             Event::NodeFailed { node, phase, report, held, took } => {
                 let failed = Failed { phase: *phase, report: FailureReport::clone(report), held: *held, took: *took };
                 plan.set(node, NodeRecord::Failed(Box::new(failed)));
             }
             _ => {}
+        }
+    }
+
+    pub fn changes(&self) -> Changes<'_> {
+        let nodes = |test: fn(&NodeRecord) -> bool| {
+            let all = self.plans.iter().flat_map(|plan| &plan.nodes).filter(|(_, result)| test(result));
+            all.map(|(node, _)| node).collect::<BTreeSet<_>>()
+        };
+        let changed = nodes(|result| matches!(result, NodeRecord::Done { .. }));
+        let unchanged =
+            &nodes(|result| matches!(result, NodeRecord::Skipped(why) if *why == <&str>::from(Skip::Unchanged)))
+                - &changed;
+        Changes {
+            rebooted: nodes(|result| matches!(result, NodeRecord::Done { rebooted: true, .. })),
+            changed,
+            unchanged,
         }
     }
 

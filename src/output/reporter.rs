@@ -65,6 +65,7 @@ impl Reporter {
         inner.artifacts.clear();
         inner.record = Record::before(preview);
         for plan in &preview.plans {
+            inner.progress.is_parallel = plan.rules.limits.parallel && preview.plans.len() > 1;
             inner.progress.expect(&plan.rules.id.name, plan.forecast.upgrades().count(), plan.forecast.cap);
         }
         for finding in &preview.findings {
@@ -129,16 +130,20 @@ impl Reporter {
             false if terminal::out(&closing.text(&inner.record)) => {}
             false => terminal::err(&closing.text(&inner.record)),
         }
-        self.summarise(closing);
+        self.summarise_with(closing, &inner.record);
     }
 
     pub fn summarise(&self, closing: &Closing) {
+        self.summarise_with(closing, &Record::default());
+    }
+
+    fn summarise_with(&self, closing: &Closing, record: &Record) {
         if let Some(message) = &closing.error {
             self.json(&json!({"event": "error"}), None, &json!({"message": message}));
         }
         let reasons: Vec<String> = closing.reasons().iter().map(event_json::text).collect();
         let (exit_code, seconds) = (closing.exit_code, event_json::seconds(closing.took));
-        let head = json!({"event": "summary", "exit_code": exit_code, "seconds": seconds, "reasons": reasons});
+        let head = json!({"event": "summary", "exit_code": exit_code, "seconds": seconds, "reasons": reasons, "nodes": record.changes()});
         self.json(&head, None, &Tally::of_turns(closing.outcomes));
     }
 
@@ -223,7 +228,8 @@ impl Sink for Reporter {
             let detailed = self.options.verbose || inner.bars.is_none();
             let is_only_slowed = matches!(event, Event::Waiting { .. }) && !inner.progress.flights.is_empty();
             if let Some(line) = lines::line(plan, &event, detailed).filter(|_| detailed || !is_only_slowed) {
-                self.show(inner, &line);
+                let plan = plan.filter(|_| inner.progress.is_parallel && !matches!(event, Event::PlanStarted { .. }));
+                self.show(inner, &(plan.map(|plan| dim(&format!("{plan}: "))).unwrap_or_default() + &line));
             }
         }
     }

@@ -3,8 +3,8 @@
 use super::model::{PodOptions, expand_label};
 use super::yaml::{Lines, Tree};
 use super::{
-    Container, Drain, Fault, Gate, KubeVersion, LoadOptions, Plan, Release, Settings, Share, Switch, Version, Window,
-    duration, gate_list, hash, window,
+    Container, Drain, Fault, ForPlan, Gate, KubeVersion, LoadOptions, Plan, Release, Settings, Share, Switch, Version,
+    Window, duration, gate_list, hash, window,
 };
 use crate::model::{PlanId, Selector, keys, names};
 use crate::text::nearest;
@@ -96,6 +96,10 @@ impl Builder<'_> {
         self.faults.push(Fault::warning("value", message, remedy).at(self.lines.at(path)));
     }
 
+    fn name(&self) -> String {
+        self.get("metadata.name").unwrap_or_default()
+    }
+
     fn id(&mut self) -> Option<PlanId> {
         let name: String = self.get("metadata.name")?;
         if name.len() > names::LABEL_LIMIT {
@@ -105,7 +109,7 @@ impl Builder<'_> {
     }
 
     fn release(&mut self) -> Option<Release> {
-        if let Some(version) = &self.options.version {
+        if let Some(version) = ForPlan::pick(&self.options.versions, &self.name()) {
             return Some(Release::Pinned(version.clone()));
         }
         if let Some(version) = self.get::<String>("spec.version") {
@@ -252,7 +256,8 @@ impl Builder<'_> {
         if self.get("spec.concurrency") == Some(0) {
             settings.concurrency = Some(Share::Nodes(0));
         }
-        settings.override_with(&self.options.settings);
+        let concurrency = ForPlan::pick(&self.options.caps, &self.name()).copied();
+        settings.override_with(&Settings { concurrency, ..self.options.settings.clone() });
         settings
     }
 

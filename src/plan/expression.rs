@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 /// In characters. It bounds how deep the parser and the interpreter recurse.
 const LONGEST: usize = 1000;
+const DEEPEST: usize = 12;
 const VARIABLES: [&str; 2] = ["object", "status"];
 /// CEL's own names for types, which look like variables.
 const TYPES: [&str; 10] = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
@@ -23,6 +24,7 @@ impl Expression {
         if text.chars().count() > LONGEST {
             return Err(format!("it is longer than {LONGEST} characters"));
         }
+        check_depth(text)?;
         let first_error =
             |errors: cel::ParseErrors| errors.errors.first().map(|error| clipped(&error.msg, 200)).unwrap_or_default();
         let program = Program::compile(text).map_err(first_error)?;
@@ -45,6 +47,15 @@ impl Expression {
         let value = self.program.execute(scope).map_err(|error| clipped(&error.to_string(), 200))?;
         value.json().map_err(|error| clipped(&error.to_string(), 200))
     }
+}
+
+/// The parsers recurse for each bracket.
+pub fn check_depth(text: &str) -> Result<(), String> {
+    let depths = text.chars().scan(0usize, |depth, c| {
+        *depth = (*depth + usize::from("([{".contains(c))).saturating_sub(")]}".contains(c).into());
+        Some(*depth)
+    });
+    if depths.max() > Some(DEEPEST) { Err(format!("its brackets nest deeper than {DEEPEST}")) } else { Ok(()) }
 }
 
 /// serde would make every positive number unsigned, which CEL does not add to a plain `1`.

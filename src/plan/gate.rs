@@ -44,6 +44,7 @@ pub struct ObjectQuery {
 #[derive(Clone, Debug)]
 pub struct OperatorRules {
     pub problems: Expression,
+    pub outage: String,
     pub node: Option<Expression>,
     pub checked: Option<Expression>,
 }
@@ -114,12 +115,13 @@ impl Gate {
             #[serde(flatten)]
             query: ObjectQuery,
             problems: String,
+            outage: String,
             node: Option<String>,
             checked: Option<String>,
         }
-        let gate = |Written { name, query, problems, node, checked }| {
+        let gate = |Written { name, query, problems, outage, node, checked }| {
             let [node, checked] = [node, checked].map(|text: Option<String>| Expression::compile(&text?).ok());
-            let rules = OperatorRules { problems: Expression::compile(&problems).ok()?, node, checked };
+            let rules = OperatorRules { problems: Expression::compile(&problems).ok()?, outage, node, checked };
             Some(Self { name, source: GateSource::Operator(query, rules) })
         };
         let written: Vec<Written> = super::yaml::value(include_bytes!("operators.yaml")).unwrap_or_default();
@@ -132,6 +134,7 @@ impl GateSource {
         if query.chars().count() > LONGEST_QUERY {
             return Err(format!("it is longer than {LONGEST_QUERY} characters"));
         }
+        super::expression::check_depth(query)?;
         let mut outermost = &parser::parse(query).map_err(|error| crate::text::clipped(&error, 200))?;
         while let Expr::Paren(inner) = outermost {
             outermost = &inner.expr;

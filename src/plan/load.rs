@@ -4,8 +4,8 @@ use super::build::Builder;
 use super::check::Checker;
 use super::yaml::{self, Content, Lines, Tree};
 use super::{
-    Companion, CompanionKind, Fault, ObjectName, Plan, Settings, Source, Version, excerpts, references, schema,
-    template,
+    Companion, CompanionKind, Fault, ForPlan, ObjectName, Plan, Settings, Share, Source, Version, excerpts, references,
+    schema, template,
 };
 use crate::text::{clipped, some_of};
 use serde_json::Value;
@@ -20,7 +20,8 @@ pub struct LoadOptions {
     pub vars: BTreeMap<String, String>,
     /// `--validate=warn`.
     pub lenient: bool,
-    pub version: Option<Version>,
+    pub versions: Vec<ForPlan<Version>>,
+    pub caps: Vec<ForPlan<Share>>,
     pub settings: Settings,
 }
 

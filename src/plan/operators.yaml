@@ -1,5 +1,6 @@
 # The operators that are found by discovery. Each expression is CEL, with `object` and `status`.
 #   problems  a list of texts. An object is unwell while it has one that it did not have before.
+#   outage    the text among them which means that it does not serve at all. No cordon excuses that for later nodes.
 #   node      where the object runs.
 #   checked   when the operator last polled the system behind it, since its status is no newer than that.
 
@@ -7,6 +8,7 @@
 - name: Longhorn
   apiVersion: longhorn.io/v1beta2
   kind: Volume
+  outage: is faulted
   problems: >-
     !has(status.state) || !has(status.robustness) ? [] :
     status.robustness == "faulted" ? ["is faulted", "is not healthy"] :
@@ -18,6 +20,7 @@
 - name: Rook Ceph
   apiVersion: ceph.rook.io/v1
   kind: CephCluster
+  outage: is at HEALTH_ERR
   problems: >-
     !has(status.ceph) || !has(status.ceph.health) ? ["reports no health"] :
     status.ceph.health == "HEALTH_OK" ? [] :
@@ -28,6 +31,7 @@
 - name: CloudNativePG
   apiVersion: postgresql.cnpg.io/v1
   kind: Cluster
+  outage: has no ready instance
   problems: >-
     has(object.metadata.annotations) && "cnpg.io/hibernation" in object.metadata.annotations &&
     object.metadata.annotations["cnpg.io/hibernation"] == "on" ? [] :
@@ -38,6 +42,7 @@
 - name: ECK
   apiVersion: elasticsearch.k8s.elastic.co/v1
   kind: Elasticsearch
+  outage: is red, or cannot be reached
   problems: >-
     (!has(status.health) || !(status.health in ["green", "yellow"]) ? ["is red, or cannot be reached", "is not green"] :
     status.health == "yellow" ? ["is not green"] : []) +

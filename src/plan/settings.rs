@@ -52,6 +52,27 @@ pub enum Switch {
     Off,
 }
 
+/// A node label, and the values of it that go first, in their order.
+#[derive(Clone, Debug)]
+pub struct GroupBy {
+    pub label: String,
+    pub order: Vec<String>,
+}
+
+impl FromStr for GroupBy {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (label, order) = text.split_once('=').unwrap_or((text, ""));
+        let group_by = names::is_label_key(label).then(|| Self { label: label.to_owned(), order: list(order) });
+        group_by.ok_or_else(|| format!("`{label}` is not a label key"))
+    }
+}
+
+fn list(text: &str) -> Vec<String> {
+    text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub health: Option<Switch>,
@@ -59,7 +80,9 @@ pub struct Settings {
     pub wait_for_pods: Option<Selector>,
     pub concurrency: Option<Share>,
     pub canary: Option<usize>,
-    pub group_by: Option<String>,
+    pub canary_nodes: Vec<String>,
+    pub workers_first: Option<Switch>,
+    pub group_by: Option<GroupBy>,
     pub max_failures: Option<Share>,
     pub expect: Option<Expect>,
     pub after: Vec<String>,
@@ -67,7 +90,7 @@ pub struct Settings {
 
 impl Settings {
     pub const PREFIX: &str = "nodeturn/";
-    pub const NAMES: [&str; 10] = [
+    pub const NAMES: [&str; 12] = [
         "concurrency",
         "canary",
         "group-by",
@@ -78,6 +101,8 @@ impl Settings {
         "gates",
         "surge",
         "wait-for-pods",
+        "canary-node",
+        "workers-first",
     ];
 
     /// Takes in the annotation `nodeturn/<name>`. `Ok(false)` means that there is no such setting.
@@ -87,22 +112,20 @@ impl Settings {
             "concurrency" => self.concurrency = Some(value.parse()?),
             "max-failures" => self.max_failures = Some(value.parse()?),
             "canary" => self.canary = Some(value.parse().map_err(|_| format!("`{value}` is not a number of nodes"))?),
-            "group-by" => self.group_by = Some(Self::label_key(value)?),
+            "group-by" => self.group_by = Some(value.parse()?),
+            "canary-node" => self.canary_nodes = list(value),
+            "workers-first" => self.workers_first = Some(switch()?),
             "expect" => {
                 let expect = clap::ValueEnum::from_str(value, false);
                 self.expect = Some(expect.map_err(|_| format!("`{value}` is not auto, kubelet-version or reboot"))?);
             }
-            "after" => self.after = value.split(',').map(str::trim).filter(|p| !p.is_empty()).map(Into::into).collect(),
+            "after" => self.after = list(value),
             "health" => self.health = Some(switch()?),
             "surge" => self.surge = Some(switch()?),
             "wait-for-pods" => self.wait_for_pods = Some(value.parse()?),
             _ => return Ok(false),
         }
         Ok(true)
-    }
-
-    pub fn label_key(text: &str) -> Result<String, String> {
-        if names::is_label_key(text) { Ok(text.to_owned()) } else { Err(format!("`{text}` is not a label key")) }
     }
 
     pub fn watches_health(&self) -> bool {
@@ -117,6 +140,10 @@ impl Settings {
         self.max_failures = flags.max_failures.or(self.max_failures);
         self.expect = flags.expect.or(self.expect);
         self.health = flags.health.or(self.health);
+        self.workers_first = flags.workers_first.or(self.workers_first);
+        if !flags.canary_nodes.is_empty() {
+            self.canary_nodes.clone_from(&flags.canary_nodes);
+        }
         self.surge = flags.surge.or(self.surge);
         self.wait_for_pods = flags.wait_for_pods.clone().or(self.wait_for_pods.take());
     }

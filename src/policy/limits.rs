@@ -11,6 +11,7 @@ pub struct Limits {
     pub health_timeout: Duration,
     pub job_retries: u16,
     pub wait_for_window: bool,
+    pub parallel: bool,
     pub before_node_hook: bool,
     pub check_hook: bool,
     /// Follow every Job's log, and not only those that may outlive their pod.

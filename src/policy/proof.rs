@@ -8,7 +8,7 @@ pub fn flaw(rules: &Rules, entry: &Entry, node: &Node) -> Option<Flaw> {
     let is_new = |condition: &&String| entry.conditions.as_ref().is_some_and(|before| !before.contains(condition));
     if !node.ready {
         Some(Flaw::NotReady)
-    } else if rules.expects_reboot() && node.boot_id == entry.boot_id {
+    } else if (rules.expects_reboot() || entry.rebooting) && node.boot_id == entry.boot_id {
         Some(Flaw::NotRebooted)
     } else if entry.hash == rules.hash && !rules.has_version(node) {
         Some(Flaw::Version { is: node.kubelet_version.clone(), wanted: rules.version.clone() })

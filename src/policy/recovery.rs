@@ -1,6 +1,6 @@
 //! Whether the workloads of an upgraded node are as well as before its turn.
 
-use crate::model::{Entry, NodeBaseline, PodHealth, PodIndex, Readiness, Replicas, Workload};
+use crate::model::{Entry, NodeBaseline, Phase, PodHealth, PodIndex, Readiness, Replicas, Workload};
 
 fn count<'p>(pods: impl Iterator<Item = &'p PodHealth>) -> u32 {
     pods.count().try_into().unwrap_or(u32::MAX)
@@ -9,7 +9,12 @@ fn count<'p>(pods: impl Iterator<Item = &'p PodHealth>) -> u32 {
 pub fn baseline(node: &str, pods: &PodIndex) -> NodeBaseline {
     let mut baseline = NodeBaseline::default();
     for (workload, pod) in pods.on(node).filter(|(_, pod)| pod.is_ready()) {
-        let (ready, not_ready) = pods.counts(workload);
+        // Pods of another template are never held against a node, so they must not excuse one of this template.
+        let not_ready = count(
+            pods.of(workload)
+                .filter(|other| !workload.is_pinned() && other.is_not_ready() && other.template == pod.template),
+        );
+        let (ready, _) = pods.counts(workload);
         let first = Replicas { here: 0, ready, not_ready, template: pod.template };
         baseline.workloads.entry(workload.clone()).or_insert(first).here += 1;
         baseline.started = baseline.started.max(pod.started);
@@ -53,15 +58,21 @@ impl<'a> Recovery<'_, 'a> {
             return None;
         }
         // An evicted pod of a Deployment comes back with its old template, so a new one is its owner's doing.
-        let is_rolled_out =
-            |pod: &PodHealth| workload.kind() == "Deployment" && ready > 0 && pod.template != before.template;
+        // A StatefulSet's may come back with the new one, which is then judged on this node alone.
+        let is_rolled_out = |pod: &PodHealth| {
+            let is_elsewhere = !pod.node.is_empty() && *pod.node != *self.node && !self.pods.has_served(pod);
+            pod.template != before.template && (workload.kind() == "Deployment" && ready > 0 || is_elsewhere)
+        };
+        let answers_for_it = |other: &Entry| {
+            matches!(other.phase, Phase::Upgrade | Phase::Verify | Phase::Failed)
+                || other.baseline.as_ref().is_some_and(|before| before.workloads.contains_key(workload))
+        };
         let is_excused = |pod: &PodHealth| {
-            is_rolled_out(pod)
-                || self.others.iter().any(|other| other.node == pod.node)
+            self.others.iter().any(|other| other.node == pod.node && answers_for_it(other))
                 || self.stays_cordoned && pod.node.is_empty()
         };
-        let (excused, suspects): (Vec<_>, Vec<_>) =
-            all.clone().filter(|pod| pod.is_not_ready()).partition(|pod| is_excused(pod));
+        let not_ready = all.clone().filter(|pod| pod.is_not_ready() && !is_rolled_out(pod));
+        let (excused, suspects): (Vec<_>, Vec<_>) = not_ready.partition(|pod| is_excused(pod));
         let is_explained = ready + count(excused.iter().copied()) + self.taken_by_others(workload) >= before.ready;
         let is_worse = count(suspects.iter().copied()) > before.not_ready;
         match suspects.iter().max_by_key(|pod| (*pod.node == *self.node, pod.trouble().is_some())) {

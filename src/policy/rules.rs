@@ -40,6 +40,10 @@ pub struct Rules {
     /// Whether a turn has the phase `recover`.
     pub recovers: bool,
     pub max_unavailable: Option<MaxUnavailable>,
+    /// The names of the plans that must end first, even under `--parallel`.
+    pub waits_for: Vec<String>,
+    /// Whether its `prepare` may leave a node unchanged.
+    pub may_find_nothing: bool,
     pub limits: Limits,
     pub scope: Scope,
     /// The id of the `--rerun`.
@@ -102,6 +106,7 @@ impl Rules {
             window: plan.window.clone(),
             image: target.image(&plan.upgrade),
             prepare_image: plan.prepare.as_ref().map(|prepare| target.image(prepare)),
+            may_find_nothing: plan.prepare.is_some() && !plan.upgrades_kubernetes(),
             cordon: plan.cordon,
             drain: plan.drain.clone(),
             job_deadline: plan.job_deadline,
@@ -234,7 +239,11 @@ impl Rules {
     }
 
     pub fn group_of<'n>(&self, node: &'n Node) -> Option<&'n str> {
-        node.labels.get(self.settings.group_by.as_ref()?)
+        node.labels.get(&self.settings.group_by.as_ref()?.label)
+    }
+
+    pub fn is_named_canary(&self, node: &str) -> bool {
+        self.settings.canary_nodes.iter().any(|name| name == node)
     }
 
     pub fn is_own_node(&self, node: &str) -> bool {

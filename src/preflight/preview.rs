@@ -130,7 +130,13 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
         state.baseline.take_if(|_| !is_unfinished && state.applying.entries().is_empty());
         let readings = snapshot.survey.of(&target.plan).map(|(_, reading)| reading.clone()).collect();
         let facts = PreflightFacts { ready: Rc::clone(&ready), is_unfinished, readings, ..drains.facts.clone() };
-        let rules = Rules { max_unavailable: max_unavailable.clone(), ..rules_for(target, &state, snapshot, options) };
+        let earlier = targets.split(|other| Rc::ptr_eq(other, target)).next().unwrap_or_default();
+        let waits_for = plan_order::awaited(target, earlier, &snapshot.nodes);
+        let rules = Rules {
+            waits_for,
+            max_unavailable: max_unavailable.clone(),
+            ..rules_for(target, &state, snapshot, options)
+        };
         PlanInput { rules, state, facts }
     };
     let planned: Vec<PlanInput> = targets.iter().zip(&drains).map(plan_input).collect();

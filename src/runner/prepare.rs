@@ -66,7 +66,7 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
     };
     let mut snapshot = preflight::gather(cluster, &inputs).await.map_err(RunError::while_trying("read the cluster"))?;
     snapshot.own_node = snapshot.own_node.take().or(request.own_node.clone());
-    check_scope(&request.run, &snapshot, &states)?;
+    check_scope(request, &snapshot, &states)?;
     let survey = gates::survey(cluster, &targets, request.monitoring.as_ref()).await;
     snapshot.survey = survey.map_err(RunError::while_trying("look for operators"))?;
     Ok(Prepared { preview: preflight::preview(&inputs, &snapshot, &states, &request.run), pinned })
@@ -145,11 +145,13 @@ pub async fn hashed_secrets(
 }
 
 /// A misspelt `--skip` would upgrade the very node that it was to spare.
-fn check_scope(options: &RunOptions, snapshot: &Snapshot, states: &[StoredState]) -> Result<(), RunError> {
+fn check_scope(request: &Request, snapshot: &Snapshot, states: &[StoredState]) -> Result<(), RunError> {
     let listed = states.iter().flat_map(|stored| &stored.state).flat_map(|state| state.applying.entries());
     let known: std::collections::BTreeSet<&str> =
         snapshot.nodes.iter().map(|node| &*node.name).chain(listed.map(|entry| &*entry.node)).collect();
-    for (flag, names) in [("--only", &options.scope.only), ("--skip", &options.scope.skip)] {
+    let (scope, canaries) =
+        (&request.run.scope, request.plans.iter().flat_map(|plan| plan.settings.canary_nodes.clone()).collect());
+    for (flag, names) in [("--only", &scope.only), ("--skip", &scope.skip), ("--canary-node", &canaries)] {
         if let Some(name) = names.iter().find(|name| !known.contains(name.as_str())) {
             return Err(RunError::UnknownNode {
                 flag,

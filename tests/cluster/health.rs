@@ -43,6 +43,51 @@ fn a_stateful_set_loses_one_replica_and_no_more() {
 }
 
 #[test]
+fn a_release_that_was_stuck_before_hides_no_damage() {
+    let lab = Lab::with(0, 2);
+    deploy_on(&lab, &["worker-1"], "web", 2, json!({}));
+    let image = json!({"containers": [{"name": "app", "image": "example.invalid/missing:2"}]});
+    let spec =
+        json!({"template": {"spec": image}, "strategy": {"rollingUpdate": {"maxSurge": 2, "maxUnavailable": 0}}});
+    lab.api.send("PATCH", &lab.path("deployments/web"), json!({"spec": spec}));
+    until("the release is stuck", || {
+        json!(workloads::pods_of(&lab, "web")).to_string().matches("ErrImagePull").count() == 2
+    });
+
+    break_everywhere(&lab, 1);
+    assert_holds(&lab.apply(&lab.plan("cordon: true"), &SOON).exits(1).failure()["message"], "CrashLoopBackOff");
+}
+
+#[test]
+fn a_bad_release_of_a_stateful_set_on_another_node_fails_nobody() {
+    let lab = Lab::with(0, 2);
+    deploy(&lab, "statefulsets", "db", 2, apart("db"));
+    let first = workloads::pods_of(&lab, "db")[0]["spec"]["nodeName"].as_str().unwrap().to_owned();
+    lab.hold(&first);
+    let run = lab.start(&lab.plan(""), &["--health-timeout", "30s", "--only", &first]);
+    lab.until_running(&first);
+    let image = json!({"containers": [{"name": "app", "image": "example.invalid/missing:2"}]});
+    lab.api.send("PATCH", &lab.path("statefulsets/db"), json!({"spec": {"template": {"spec": image}}}));
+    until("the release is stuck", || json!(workloads::pods_of(&lab, "db")).to_string().contains("ErrImagePull"));
+    lab.release(&first);
+    run.finish().exits(0);
+}
+
+#[test]
+fn a_replacement_that_starts_on_another_node_in_flight_is_waited_for() {
+    let lab = Lab::with(0, 2);
+    deploy_on(&lab, &["worker-2"], "web", 1, json!({}));
+    lab.afflict("web", Some(Ailment::StartsSlowly));
+    let check = "until [ $NODETURN_NODE != worker-1 ] || [ -e go ]; do sleep 0.1; done";
+    let run = lab.start(&lab.plan("concurrency: 2\ndrain: {}"), &["--check", check, "-o", "json"]);
+    run.until_node_waits("worker-2", "is not Ready on worker-1");
+    assert_eq!(lab.done(), NONE);
+    lab.afflict("web", None);
+    lab.file("go", "");
+    run.finish().exits(0);
+}
+
+#[test]
 fn with_health_off_only_the_node_counts() {
     let lab = Lab::with(0, 2);
     deploy(&lab, "daemonsets", "network", 2, json!({}));
@@ -132,11 +177,14 @@ fn a_node_that_stays_cordoned_is_not_held_to_take_its_pods_back() {
 
 #[test]
 fn two_slow_replicas_without_a_budget_are_never_out_together() {
-    let lab = Lab::with(0, 3);
+    let lab = Lab::with(0, 4);
     deploy_on(&lab, &["worker-1", "worker-2"], "web", 2, apart("web"));
     let plan = lab.plan("concurrency: 2\ndrain: {}");
     let waves = lab.preview(&plan, &[]).exits(0).waves();
-    assert_eq!(waves, [("worker-1".into(), 1), ("worker-3".into(), 1), ("worker-2".to_owned(), 2)]);
+    assert_eq!(
+        waves,
+        [("worker-1".into(), 1), ("worker-3".into(), 1), ("worker-2".to_owned(), 2), ("worker-4".into(), 2)]
+    );
     lab.afflict("web", Some(Ailment::StartsSlowly));
     let run = lab.start(&plan, &["-o", "json"]);
     run.until_node_waits("worker-1", "/web-");

@@ -19,6 +19,7 @@ mod health;
 mod input;
 mod monitoring;
 mod operators;
+mod patching;
 mod pipelines;
 mod preflight;
 mod promises;

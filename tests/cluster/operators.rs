@@ -81,6 +81,22 @@ fn volumes_that_were_unwell_before_or_are_detached_block_nothing() {
 }
 
 #[test]
+fn a_node_that_stays_cordoned_excuses_lost_redundancy_but_no_outage() {
+    for (state, code) in [(volume("attached", "degraded"), 0), (volume("detached", "faulted"), 5)] {
+        let lab = Lab::with(0, 2);
+        let volumes = CustomKind::define(&lab, LONGHORN[0], LONGHORN[1], LONGHORN[2]);
+        volumes.set("data", volume("attached", "healthy"));
+        lab.patch_node("worker-1", json!({"spec": {"unschedulable": true}}));
+        lab.hold("worker-1");
+        let run = lab.start(&lab.plan(""), &SOON);
+        lab.until_running("worker-1");
+        volumes.set("data", state);
+        lab.release("worker-1");
+        run.finish().exits(code).says("is not held against worker-1");
+    }
+}
+
+#[test]
 fn the_health_of_ceph_counts_only_once_it_was_polled_after_the_upgrade() {
     let lab = Lab::with(0, 1);
     let ceph = CustomKind::define(&lab, CEPH[0], CEPH[1], CEPH[2]);

@@ -19,9 +19,12 @@ fn five_blockers_come_in_one_report_and_nothing_is_written_suc_205_333_346_kuber
         .says("{key: gpu, operator: Exists, effect: NoSchedule}")
         .says("more than one budget");
     assert_eq!(preview.says("/keys does not exist").checks("error"), blockers);
-    assert_eq!(sorted(texts(&lab.apply(&plan, &["-o", "json"]).exits(3).events("finding"), "check")), blockers);
+    // The one replica of `db` goes down with its node, which is only a warning.
+    let mut findings = sorted(texts(&lab.apply(&plan, &["-o", "json"]).exits(3).events("finding"), "check"));
+    assert_eq!((findings.remove(1), findings), ("downtime".into(), blockers.map(String::from).to_vec()));
     lab.apply(&plan, &["--dry-run"]).exits(3).says("5 errors");
-    assert_eq!(lab.preview(&plan, &["--allow", &blockers.join(",")]).exits(0).checks("warning"), blockers);
+    let warnings = lab.preview(&plan, &["--allow", &blockers.join(",")]).exits(0).checks("warning");
+    assert_eq!(warnings, ["budget", "downtime", "image-tag", "secret", "taint", "unmanaged-pod"]);
     assert_eq!(lab.writes(), NONE);
 }
 
@@ -29,8 +32,12 @@ fn five_blockers_come_in_one_report_and_nothing_is_written_suc_205_333_346_kuber
 fn an_ordinary_cluster_raises_no_alarm() {
     let lab = Lab::with(1, 2);
     crate::draining::pods_of_every_kind(&lab);
-    lab.delete("pods/unmanaged");
-    lab.replica("web", "worker-2");
+    ["unmanaged", "owned", "cache"].iter().for_each(|pod| lab.delete(&format!("pods/{pod}")));
+    lab.delete("replicasets/web-worker-1");
+    until("no single replica is left", || {
+        workloads::pods_of(&lab, "web").is_empty() && !lab.has_pod("owned") && !lab.has_pod("cache")
+    });
+    workloads::deploy(&lab, "deployments", "web", 2, workloads::apart("web"));
     lab.budget("web", "web", 1);
     lab.patch_node("worker-1", json!({"spec": {"taints": [{"key": "spot", "effect": "PreferNoSchedule"}]}}));
     until("the pod is gone", || !names(&lab.list("pods")).contains(&"unmanaged".into()));

@@ -70,7 +70,7 @@ fn a_budget_that_spares_nothing_is_only_a_warning_if_a_custom_resource_owns_it()
     assert_eq!(lab.preview(&plan, &[]).exits(3).checks("error"), ["budget"]);
     let owner = json!({"apiVersion": "storage.example.invalid/v1", "kind": "Pool", "name": "main", "uid": "1", "controller": true});
     lab.api.send("PATCH", &lab.path("poddisruptionbudgets/managed"), json!({"metadata": {"ownerReferences": [owner]}}));
-    assert_eq!(lab.preview(&plan, &[]).exits(0).checks("warning"), ["budget"]);
+    assert_eq!(lab.preview(&plan, &[]).exits(0).checks("warning"), ["budget", "capacity"]);
 }
 
 /// The same command again finishes `worker-1`, and disturbs it no further.

@@ -12,7 +12,7 @@ fn wave_sizes(ended: &Ended) -> Vec<usize> {
 
 #[test]
 fn each_example_rolls_out_and_every_line_says_that_it_is_simulated() {
-    for plan in ["k3s", "rke2", "os-packages", "reboot"] {
+    for plan in ["k3s", "rke2", "os-packages", "reboot", "reboot-if-required"] {
         let ended =
             nodeturn(&["apply", "--simulate", "-o", "json", "-f", &format!("plans/{plan}.yaml")]).run().exits(0);
         assert_eq!(ended.nodes_in("node-done").len(), 9);
@@ -162,4 +162,29 @@ fn waits_and_failures_have_a_code_and_json_keeps_its_texts() {
     assert_eq!(ended.failure()["code"], "job-failed");
     assert_eq!(ended.events("node-waiting")[0]["code"], "pod-retried");
     ended.gives_reason("every slot is held by a failed node").says("failed nodes use up the concurrency: server-1");
+}
+
+#[test]
+fn canaries_can_be_named_and_groups_put_in_order() {
+    let order = |flags: &[&str]| preview(plan_text("concurrency: 2"), flags).exits(0).waves();
+    let first =
+        |flags| order(flags).into_iter().take(3).map(|(node, wave)| format!("{wave}:{node}")).collect::<Vec<_>>();
+    assert_eq!(first(&["--canary-node", "worker-5"]), ["1:worker-5", "2:server-1", "2:worker-1"]);
+    assert_eq!(first(&["--canary", "1", "--workers-first"]), ["1:worker-1", "2:worker-2", "2:worker-3"]);
+    assert_eq!(
+        first(&["--group-by", "topology.kubernetes.io/zone=zone-c,zone-a"]),
+        ["1:server-3", "1:worker-3", "2:worker-6"]
+    );
+    preview(plan_text(""), &["--group-by", "topology.kubernetes.io/zone=zone-x"]).says("no node has");
+    for wrong in [["--canary-node", "worker-9"], ["--to", "so=v3"], ["--concurrency", "so=2"]] {
+        preview(plan_text(""), &wrong).exits(2).says(wrong[0]);
+    }
+}
+
+#[test]
+fn the_canary_of_the_shipped_os_plans_is_a_worker() {
+    for plan in ["plans/os-packages.yaml", "plans/reboot-if-required.yaml"] {
+        let ended = nodeturn(&["preview", "--simulate", "-o", "json", "-f", plan]).run().exits(0);
+        assert_eq!((&*ended.waves()[0].0, wave_sizes(&ended)), ("worker-1", vec![1; 9]));
+    }
 }

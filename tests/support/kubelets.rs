@@ -54,6 +54,8 @@ pub struct Behaviour {
     pub pull_trouble: Option<&'static str>,
     /// So many more upgrade pods are rejected unstarted, as by a kubelet whose node is shutting down.
     pub rejections: usize,
+    /// The termination message of each of its containers.
+    pub says: &'static str,
 }
 
 #[derive(Default)]
@@ -222,7 +224,7 @@ impl Kubelets {
         self.report(
             pod,
             if code == 0 { "Succeeded" } else { "Failed" },
-            json!({"terminated": {"exitCode": code, "reason": reason}}),
+            json!({"terminated": {"exitCode": code, "reason": reason, "message": self.behaviour(&node_of(pod)).says}}),
         )
         .await;
     }

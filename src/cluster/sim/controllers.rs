@@ -1,6 +1,6 @@
 //! The kubelets and controllers of the model: just enough of them to take a rollout's timing.
 
-use super::model::{Model, Run};
+use super::model::{Behaviour, Model, Run};
 #[cfg(test)]
 use crate::model::{Change, Observation};
 use crate::model::{Job, JobEnd, JobKind, Name, Owner, Pod, PodPhase, keys};
@@ -109,7 +109,11 @@ impl Model {
         if job.kind == JobKind::Upgrade {
             self.take_effect(job);
         }
-        self.change_pod(name, |pod| (pod.phase, pod.exit_code) = (PodPhase::Succeeded, Some(0)));
+        let Behaviour { is_up_to_date, announces_reboot, .. } = self.behaviour(&job.node);
+        self.change_pod(name, |pod| {
+            (pod.phase, pod.exit_code) = (PodPhase::Succeeded, Some(0));
+            (pod.says_unchanged, pod.says_rebooting) = (is_up_to_date, announces_reboot);
+        });
         let job = job.name.clone();
         self.later(SECOND, move |model| drop(model.change_job(&job, |run| run.job.end = Some(JobEnd::Succeeded))));
     }
@@ -121,6 +125,14 @@ impl Model {
             node.kubelet_version = run.installs.unwrap_or(node.kubelet_version.clone());
             node.ready = down_time.is_none();
         });
+        if self.behaviour(&job.node).announces_reboot && down_time.is_none() {
+            let (node, boot_id) = (job.node.clone(), self.next_revision().to_string());
+            self.rebooting.insert(node.clone());
+            self.later(REBOOT_TIME, move |model| {
+                model.rebooting.remove(&node);
+                model.change_node(&node, |node| node.boot_id = boot_id);
+            });
+        }
         if self.behaviour(&job.node).breaks_pods {
             self.set_broken(&job.node, true);
         }

@@ -25,6 +25,10 @@ pub struct Behaviour {
     pub network_outage: Option<Duration>,
     /// Its upgrade makes every workload's pod on it crash.
     pub breaks_pods: bool,
+    /// Its `prepare` says that there is nothing to do.
+    pub is_up_to_date: bool,
+    /// Its upgrade says that it reboots, which it does a little later.
+    pub announces_reboot: bool,
     /// Its kubelet lives on while its Node object is deleted.
     pub registers_again: bool,
 }
@@ -39,6 +43,8 @@ impl Default for Behaviour {
             rejected_pods: 0,
             network_outage: None,
             breaks_pods: false,
+            is_up_to_date: false,
+            announces_reboot: false,
             registers_again: false,
         }
     }
@@ -66,6 +72,8 @@ pub struct Model {
     pub(super) placement: Option<Placement>,
     /// Nodes on which every workload's pod crashes.
     pub broken: BTreeSet<Name>,
+    /// Nodes whose announced reboot has yet to begin.
+    pub rebooting: BTreeSet<Name>,
     /// What a saved snapshot cannot tell.
     pub(super) is_saved: bool,
     pub jobs: BTreeMap<Name, Run>,
@@ -94,6 +102,7 @@ impl Model {
                 workloads,
                 placement: None,
                 broken: BTreeSet::new(),
+                rebooting: BTreeSet::new(),
                 is_saved: false,
                 jobs: BTreeMap::new(),
                 pods: BTreeMap::new(),

@@ -8,8 +8,8 @@ pub use job_cache::JobCache;
 
 use super::{PlanInput, Reply};
 use crate::model::{
-    ApplyingList, Budget, Budgets, Cache, Catalogue, Change, Claim, DaemonSets, Job, Name, Node, NodeLease,
-    NodeRevision, Observation, PlanId, Pod, PodIndex, Update, Workload,
+    ApplyingList, Budget, Budgets, Cache, Catalogue, Change, Claim, DaemonSets, Demand, Entry, Job, Name, Node,
+    NodeLease, NodeRevision, Observation, PlanId, Pod, PodIndex, Update, Workload,
 };
 use crate::policy::placement::Placement;
 use namespace::Namespace;
@@ -44,6 +44,12 @@ pub enum Changed {
     },
 }
 
+/// A turn of one of the run's own plans.
+pub struct Flight {
+    pub entry: Entry,
+    pub demand: Demand,
+}
+
 #[derive(Default)]
 pub struct Inventory {
     nodes: Cache<Node>,
@@ -68,6 +74,8 @@ pub struct Inventory {
     namespaces: BTreeMap<Name, Namespace>,
     /// The lists of the run's own plans, which it knows sooner than any watch.
     own_lists: BTreeMap<PlanId, ApplyingList>,
+    /// Only under `--parallel`, and only of the plans that have any.
+    flights: BTreeMap<PlanId, Vec<Flight>>,
     no_jobs: JobCache,
 }
 
@@ -86,6 +94,21 @@ impl Inventory {
 
     pub fn set_own_list(&mut self, plan: &PlanId, list: &ApplyingList) {
         self.own_lists.insert(plan.clone(), list.clone());
+    }
+
+    pub fn set_flights(&mut self, plan: &PlanId, flights: Vec<Flight>) {
+        match flights.is_empty() {
+            true => self.flights.remove(plan),
+            false => self.flights.insert(plan.clone(), flights),
+        };
+    }
+
+    pub fn other_flights<'a>(&'a self, us: &'a PlanId) -> impl Iterator<Item = &'a Flight> + Clone {
+        self.flights.iter().filter(move |(plan, _)| *plan != us).flat_map(|(_, flights)| flights)
+    }
+
+    pub fn is_in_other_turn(&self, node: &str, us: &PlanId) -> bool {
+        self.other_flights(us).any(|flight| *flight.entry.node == *node)
     }
 
     /// `is_in_use` tells the budgets that nodes in flight draw on.

@@ -8,6 +8,7 @@ use crate::engine::turn::Turns;
 use crate::engine::view::{Mode, Shared, View};
 use crate::engine::work_queue::WorkKey;
 use crate::model::{Event, Name, Obstacle, Phase, Stop, Wait};
+use crate::policy::Standing;
 use std::time::Duration;
 
 /// How many held-back nodes are passed over in search of one that can go. It bounds an input's work.
@@ -43,14 +44,19 @@ impl Admission {
         self.stop.as_ref()
     }
 
+    pub fn has_failed(&self, shared: &Shared) -> bool {
+        shared.results.exceed(self.tolerated_failures)
+    }
+
     pub fn admit(&mut self, view: View, shared: &mut Shared, turns: &mut Turns) {
         let standstill = self.start_nodes(view, shared, turns);
-        if shared.slots.in_flight() > 0 {
+        // What is in the way may well go with another plan's turn, however long that takes.
+        let waits_for_others = view.beside().next().is_some()
+            && matches!(&standstill, Standstill::Obstacle(obstacle) if !matches!(obstacle, Obstacle::WindowClosed { .. }));
+        if shared.slots.in_flight() > 0 || waits_for_others {
             (self.stop, self.stalled_since) = (None, None);
             let why_a_slot_is_empty = match standstill {
-                Standstill::Obstacle(obstacle) if obstacle.may_pass() && headroom(view, shared) > 0 => {
-                    Some(obstacle.into())
-                }
+                Standstill::Obstacle(obstacle) if obstacle.may_pass() && headroom(shared) > 0 => Some(obstacle.into()),
                 _ => None,
             };
             return self.announce(why_a_slot_is_empty, view, shared);
@@ -69,7 +75,7 @@ impl Admission {
 
     fn start_nodes(&self, view: View, shared: &mut Shared, turns: &mut Turns) -> Standstill {
         let has_candidates = queued(view, shared) > 0 || retries(shared).next().is_some();
-        if shared.results.exceed(self.tolerated_failures) {
+        if view.has_any_plan_failed || self.has_failed(shared) {
             Standstill::Stop(Stop::Failure)
         } else if let Some(halt) = view.halt {
             Standstill::Stop(Stop::Halted(halt))
@@ -124,8 +130,8 @@ fn retries(shared: &Shared) -> impl Iterator<Item = &Name> {
 }
 
 /// How many more may be in flight, whether new or retried. Canaries go alone.
-fn headroom(view: View, shared: &Shared) -> usize {
-    let most = match shared.results.canaries_left(view.rules) {
+fn headroom(shared: &Shared) -> usize {
+    let most = match shared.results.canaries_left() {
         0 => shared.slots.cap(),
         canaries => canaries.min(shared.slots.cap()),
     };
@@ -142,6 +148,12 @@ fn loose_end(view: View, shared: &Shared) -> Option<Obstacle> {
     }
     if shared.slots.in_flight() > 0 {
         return None;
+    }
+    // Another plan's turn may have taken down a node that this one still needs.
+    let is_needed =
+        |node: &&Name| view.mode == Mode::RollOut && shared.candidates.standing(node) == Some(Standing::NotReady);
+    if let Some(node) = view.beside().map(|flight| &flight.entry.node).find(is_needed) {
+        return Some(Obstacle::InOtherTurn { node: node.clone() });
     }
     let down = upgraded_but_down(view, shared).next().map(|node| Obstacle::DownSinceUpgrade { node: node.clone() });
     // A failed node's pods have been reported with it.
@@ -162,7 +174,7 @@ fn closed_window(view: View, shared: &mut Shared) -> Option<Obstacle> {
 fn fill_slots(view: View, shared: &mut Shared, turns: &mut Turns) -> Option<Obstacle> {
     let mut obstacle = None;
     // A failure that is about to be confirmed may well stop the run.
-    if headroom(view, shared) > 0 && !turns.any_looks_failed() {
+    if headroom(shared) > 0 && !turns.any_looks_failed() {
         let mut in_flight = InFlight::of(view, shared);
         obstacle = retry_held(view, shared, turns, &mut in_flight);
         if queued(view, shared) > 0 {
@@ -182,7 +194,7 @@ fn fill_slots(view: View, shared: &mut Shared, turns: &mut Turns) -> Option<Obst
 fn retry_held(view: View, shared: &mut Shared, turns: &mut Turns, in_flight: &mut InFlight) -> Option<Obstacle> {
     let mut found = None;
     for node in retries(shared).filter_map(|name| view.inventory.node(name)).collect::<Vec<_>>() {
-        if headroom(view, shared) == 0 {
+        if headroom(shared) == 0 {
             break;
         }
         match in_flight.fit(node, view, shared) {
@@ -206,7 +218,7 @@ fn take_from_queue(view: View, shared: &mut Shared, turns: &mut Turns, in_flight
         Clearance::Unknown => return None,
         Clearance::Held(unwell) => return Some(unwell.into()),
     }
-    let (mut room, mut cursor, mut found) = (free.min(headroom(view, shared)), None, None);
+    let (mut room, mut cursor, mut found) = (free.min(headroom(shared)), None, None);
     // No node overtakes one whose pods are still being listed.
     let mut is_listing = false;
     for _ in 0..room + SEARCH_DEPTH {
@@ -221,7 +233,8 @@ fn take_from_queue(view: View, shared: &mut Shared, turns: &mut Turns, in_flight
             }
             Fit::Now => {
                 room -= 1;
-                is_listing |= shared.slots.cap() > 1 && !shared.demands.refresh(&node.name, view, &mut shared.out);
+                is_listing |= (shared.slots.cap() > 1 || view.rules.limits.parallel)
+                    && !shared.demands.refresh(&node.name, view, &mut shared.out);
                 if !is_listing {
                     turns.begin(node, view, shared);
                     in_flight.add(node, Phase::Listed, view, shared);

@@ -3,6 +3,7 @@
 use crate::engine::PreflightFacts;
 use crate::engine::view::View;
 use crate::model::{Name, Node};
+use crate::plan::Switch;
 use crate::policy::{Rules, Standing};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,10 +15,14 @@ use std::rc::Rc;
 pub struct Rank {
     /// In a Kubernetes upgrade no server may come after a worker, whatever else holds it back.
     after_servers: bool,
+    no_canary: bool,
     own_node: bool,
     drain_blocked: bool,
     awaits_pods: bool,
-    worker: bool,
+
+    /// Its group's place among those that `--group-by` names.
+    group_place: usize,
+    later_role: bool,
     ungrouped: bool,
     group: Natural,
     name: Natural,
@@ -103,7 +108,15 @@ impl Candidates {
             own_node: rules.is_own_node(&node.name),
             drain_blocked: self.drain_blocked.contains(&node.name),
             awaits_pods: self.awaits_pods.contains(&node.name),
-            worker: !node.is_control_plane(),
+            no_canary: !rules.is_named_canary(&node.name),
+            group_place: rules
+                .settings
+                .group_by
+                .iter()
+                .flat_map(|it| &it.order)
+                .take_while(|value| Some(value.as_str()) != group)
+                .count(),
+            later_role: node.is_control_plane() == (rules.settings.workers_first == Some(Switch::On)),
             ungrouped: group.is_none(),
             group: Natural(group.unwrap_or_default().into()),
             name: Natural(node.name.clone()),

@@ -95,7 +95,8 @@ pub fn of_node(node: &Node, view: View, shared: &Shared) -> Option<Obstacle> {
         return unavailable;
     }
     let entries = shared.slots.list().entries();
-    let in_flight: Vec<&Entry> = entries.iter().filter(|entry| shared.slots.held_for(&entry.node).is_none()).collect();
+    let mut in_flight: Vec<&Entry> = view.in_flight(&shared.slots).collect();
+    in_flight.sort_by_key(|entry| &entry.node);
     if let Some(workload) = replicas::last_ready_on(&node.name, &in_flight, pods) {
         return Some(Obstacle::LastReplicas { workload: workload.clone(), node: node.name.clone() });
     }
@@ -103,8 +104,7 @@ pub fn of_node(node: &Node, view: View, shared: &Shared) -> Option<Obstacle> {
         return None;
     }
     let own = recovery::baseline(&node.name, pods);
-    let bytes = entries.iter().flat_map(|entry| &entry.baseline).map(|baseline| baseline.bytes()).sum::<usize>();
-    if !entries.is_empty() && bytes + own.bytes() > BASELINE_BYTES {
+    if !entries.is_empty() && baseline_bytes(shared) + own.bytes() > BASELINE_BYTES {
         return Some(Obstacle::StateFull);
     }
     // A workload that a failed node has left short must not lose another pod.
@@ -123,6 +123,23 @@ pub fn of_node(node: &Node, view: View, shared: &Shared) -> Option<Obstacle> {
     )
 }
 
+/// Adds the workloads that have come to a listed node since its admission, before its first upgrade disturbs them.
+pub fn add_newcomers(entry: &mut Entry, view: View, shared: &Shared) {
+    let Some(known) = entry.baseline.as_ref().filter(|_| entry.failure.is_none() && view.rules.watches_pods) else {
+        return;
+    };
+    let mut fresh = recovery::baseline(&entry.node, view.inventory.pods());
+    fresh.workloads.retain(|workload, _| !known.workloads.contains_key(workload));
+    if !fresh.workloads.is_empty() && baseline_bytes(shared) + fresh.bytes() <= BASELINE_BYTES {
+        fresh.workloads.extend(known.workloads.clone());
+        entry.baseline = Some(fresh.into());
+    }
+}
+
+fn baseline_bytes(shared: &Shared) -> usize {
+    shared.slots.list().entries().iter().flat_map(|entry| &entry.baseline).map(|baseline| baseline.bytes()).sum()
+}
+
 /// `--max-unavailable`. A node that is out already costs nothing.
 fn unavailable(node: &Node, view: View, shared: &Shared) -> Option<Obstacle> {
     let limit = view.rules.max_unavailable.as_ref().filter(|_| node.ready && !node.unschedulable)?;
@@ -130,8 +147,11 @@ fn unavailable(node: &Node, view: View, shared: &Shared) -> Option<Obstacle> {
     let listed = lists.flat_map(|list| list.entries()).map(|entry| &entry.node);
     let is_counted = |name: &&Name| view.inventory.node(name).is_none_or(|node| limit.counts(node));
     let out: BTreeSet<&Name> = view.inventory.unavailable().chain(listed).filter(is_counted).collect();
-    let may_pass =
-        out.iter().any(|name| shared.slots.is_in_flight(name) || shared.candidates.went_down().contains(*name));
+    let may_pass = out.iter().any(|name| {
+        shared.slots.is_in_flight(name)
+            || view.inventory.is_in_other_turn(name, &view.rules.id)
+            || shared.candidates.went_down().contains(*name)
+    });
     (out.len() >= limit.most).then(|| Obstacle::MaxUnavailable {
         most: limit.most,
         out: out.into_iter().cloned().collect(),

@@ -2,6 +2,7 @@
 
 use super::room::Room;
 use super::{health, obstacles};
+use crate::engine::inventory::Flight;
 use crate::engine::view::{Shared, View};
 use crate::model::{Node, Obstacle, Phase};
 use crate::policy::budgets::Taken;
@@ -15,6 +16,10 @@ pub enum Fit {
     HoldTheLine(Option<Obstacle>),
 }
 
+fn has_drained(phase: Phase, shared: &Shared) -> bool {
+    (phase == Phase::Drain || !phase.precedes_upgrade()) && !shared.demands.is_fixed()
+}
+
 #[derive(Default)]
 pub struct InFlight {
     count: usize,
@@ -26,10 +31,14 @@ pub struct InFlight {
 impl InFlight {
     pub fn of(view: View, shared: &Shared) -> Self {
         let slots = &shared.slots;
-        if view.rules.settings.group_by.is_none() && !view.rules.respects_budgets() {
-            return Self { count: slots.in_flight(), ..Self::default() };
-        }
         let mut in_flight = Self::default();
+        for Flight { entry, demand } in view.beside() {
+            in_flight.count += 1;
+            in_flight.taken.add(demand, has_drained(entry.phase, shared));
+        }
+        if view.rules.settings.group_by.is_none() && !view.rules.respects_budgets() {
+            return Self { count: in_flight.count + slots.in_flight(), ..in_flight };
+        }
         for entry in slots.list().entries().iter().filter(|entry| slots.held_for(&entry.node).is_none()) {
             if let Some(node) = view.inventory.node(&entry.node) {
                 in_flight.add(node, entry.phase, view, shared);
@@ -44,8 +53,7 @@ impl InFlight {
             self.groups.insert(view.rules.group_of(node).map(str::to_owned));
         }
         if let Some(demand) = shared.demands.of(&node.name) {
-            let has_drained = phase == Phase::Drain || !phase.precedes_upgrade();
-            self.taken.add(demand, has_drained && !shared.demands.is_fixed());
+            self.taken.add(demand, has_drained(phase, shared));
         }
     }
 
@@ -57,8 +65,12 @@ impl InFlight {
         if let Some(obstacle) = obstacles::servers_first(node, view, &shared.slots) {
             return Fit::HoldTheLine(Some(obstacle));
         }
+        if view.beside().any(|flight| view.rules.is_own_node(&flight.entry.node)) {
+            return Fit::HoldTheLine(None);
+        }
+        let may_be_overtaken = !view.rules.is_named_canary(&node.name);
         if view.rules.is_own_node(&node.name) && self.count > 0 {
-            return Fit::PassOver(None);
+            return if may_be_overtaken { Fit::PassOver(None) } else { Fit::HoldTheLine(None) };
         }
         let obstacle =
             obstacles::of_node(node, view, &shared.slots).or_else(|| self.overdrawn_budget(node, view, shared));
@@ -67,7 +79,7 @@ impl InFlight {
             .or_else(|| self.room.obstacle(&node.name, view, shared))
         {
             None => Fit::Now,
-            obstacle if self.room.is_exhausted() => Fit::HoldTheLine(obstacle),
+            obstacle if self.room.is_exhausted() || !may_be_overtaken => Fit::HoldTheLine(obstacle),
             obstacle => Fit::PassOver(obstacle),
         }
     }

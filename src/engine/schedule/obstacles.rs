@@ -13,6 +13,9 @@ pub fn of_node(node: &Node, view: View, slots: &Slots) -> Option<Obstacle> {
     if view.jobs.busy().contains(&node.name) && !slots.list().contains(&node.name) {
         return Some(Obstacle::OutOfTurnPod { node: node.name.clone() });
     }
+    if view.inventory.is_in_other_turn(&node.name, &view.rules.id) {
+        return Some(Obstacle::InOtherTurn { node: node.name.clone() });
+    }
     let claim = view.inventory.claim_on(node, &view.rules.id);
     let claimed = claim.map(|claim| Obstacle::Claimed { node: node.name.clone(), claim });
     claimed.or_else(|| version(node, view)).or_else(|| quorum(node, view, slots))
@@ -37,7 +40,7 @@ fn servers(view: View, slots: &Slots) -> BTreeMap<Name, Roles> {
 }
 
 fn is_out(server: &Name, is_asked_for_listed_node: bool, view: View, slots: &Slots) -> bool {
-    if slots.is_in_flight(server) {
+    if slots.is_in_flight(server) || view.inventory.is_in_other_turn(server, &view.rules.id) {
         return true;
     }
     // `--allow quorum` overlooks servers that are out already, but never those that we have in flight.

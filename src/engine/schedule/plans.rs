@@ -15,8 +15,11 @@ pub struct Schedule {
     /// The mode of the run as a whole.
     mode: Mode,
     waiting: VecDeque<(usize, Mode)>,
+    running: Vec<(usize, Mode)>,
     /// The names of the plans that have had their turn, and have nodes left.
     unfinished: BTreeSet<String>,
+    /// Those of them that an obstacle has stopped, under `--parallel`. It stops only the plans that wait for them.
+    blocked: BTreeSet<String>,
 }
 
 impl Schedule {
@@ -36,32 +39,52 @@ impl Schedule {
                 || !list.entries().is_empty()
                 || view.inventory.nodes().any(|node| view.rules.standing(node) == Standing::Pending);
         }
-        Self { mode, waiting: first.into_iter().chain(then).collect(), unfinished: BTreeSet::new() }
+        Self {
+            mode,
+            waiting: first.into_iter().chain(then).collect(),
+            running: Vec::new(),
+            unfinished: BTreeSet::new(),
+            blocked: BTreeSet::new(),
+        }
     }
 
-    /// `None` once the run is over.
+    /// `None` if no plan can start now.
     pub fn next<'r>(&mut self, rules_of: impl Fn(usize) -> Option<&'r Rules>, halt: Option<Halt>) -> Option<Decision> {
-        let (plan, mode) = self.waiting.pop_front()?;
+        let may_start = |(position, (plan, mode)): (usize, &(usize, Mode))| {
+            let mut ahead = self.running.iter().chain(self.waiting.range(..position));
+            ahead.all(|(other, other_mode)| {
+                let both = rules_of(*plan).zip(rules_of(*other)).filter(|_| [*mode, *other_mode] == [Mode::RollOut; 2]);
+                both.is_some_and(|(own, other)| own.limits.parallel && !own.waits_for.contains(&other.id.name))
+            })
+        };
+        let position = self.waiting.iter().enumerate().position(may_start)?;
+        let (plan, mode) = self.waiting.remove(position)?;
         if let Some(halt) = halt {
             self.waiting.clear();
             return Some(Decision::Refuse(plan, Stop::Halted(halt)));
         }
         let rules = rules_of(plan)?;
-        let Some(first) = rules.settings.after.iter().find(|name| self.unfinished.contains(*name)) else {
+        let blocked = rules.waits_for.iter().find(|name| self.blocked.contains(*name));
+        let Some(first) = blocked.or(rules.settings.after.iter().find(|name| self.unfinished.contains(*name))) else {
+            self.running.push((plan, mode));
             return Some(Decision::Start(plan, mode));
         };
         let obstacle = Obstacle::AfterPlan { plan: first.clone() };
         self.unfinished.insert(rules.id.name.clone());
+        self.blocked.extend(blocked.map(|_| rules.id.name.clone()));
         Some(Decision::Refuse(plan, Stop::Blocked { obstacle, waited: None }))
     }
 
     /// Takes note of how a plan that was started in `mode` has ended.
-    pub fn ended(&mut self, mode: Mode, outcome: &Outcome) {
+    pub fn ended(&mut self, place: usize, mode: Mode, rules: &Rules, outcome: &Outcome) {
+        self.running.retain(|(plan, _)| *plan != place);
         // Listed nodes are seen through whatever becomes of the other plans' nodes.
         if self.mode != Mode::RollOut {
             return;
         }
-        if !matches!(outcome.stop, Some(Stop::Exhausted | Stop::Paused)) {
+        if rules.limits.parallel && mode == Mode::RollOut && matches!(outcome.stop, Some(Stop::Blocked { .. })) {
+            self.blocked.insert(outcome.plan.name.clone());
+        } else if !matches!(outcome.stop, Some(Stop::Exhausted | Stop::Paused)) {
             self.waiting.clear();
         } else if mode == Mode::RollOut && !outcome.tally().is_complete() {
             self.unfinished.insert(outcome.plan.name.clone());

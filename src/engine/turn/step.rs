@@ -70,6 +70,7 @@ pub struct Failing {
 
 pub enum End {
     Upgraded,
+    Unchanged,
     HandedBack,
     /// `in_upgrade`: this run saw the node go while its upgrade was under way.
     Deleted {

@@ -21,6 +21,7 @@ impl Display for Obstacle {
             Self::Budget { budget } => write!(f, "budget {budget} cannot spare the pods of one more node"),
             Self::OutOfTurnPod { node } => write!(f, "{node} runs an out-of-turn pod"),
             Self::Claimed { node, claim } => write!(f, "{node} is {claim}"),
+            Self::InOtherTurn { node } => write!(f, "{node} is in another plan's turn"),
             Self::NodeNotReady => write!(f, "the node is NotReady"),
             Self::CapHeld { failed } => write!(f, "failed nodes use up the concurrency: {}", some_of(failed, 3)),
             Self::CapOccupied { occupants } => {

@@ -45,7 +45,7 @@ fn not_ready(input: &CheckInput) -> Option<Finding> {
 
 fn unwell_in_turn(input: &CheckInput) -> Option<Finding> {
     let nodes = Some(&input.forecast.unwell).filter(|nodes| !nodes.is_empty())?;
-    let remedy = "The run waits for them. One that is not well within --node-timeout fails.";
+    let remedy = "The run waits for them. One that is not well in time (--node-timeout, --health-timeout) fails.";
     Some(
         Finding::warning(
             Check::Rollout,

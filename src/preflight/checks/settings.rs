@@ -2,13 +2,21 @@
 
 use super::input::{CheckInput, listed};
 use crate::model::Name;
-use crate::plan::Switch;
+use crate::plan::{GroupBy, Switch};
 use crate::policy::HIGHEST_CAP;
 use crate::preflight::{Check, Finding};
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if let Some(label) = &input.rules.settings.group_by {
+    if let Some(GroupBy { label, order }) = &input.rules.settings.group_by {
+        let unknown = order.iter().filter(|value| !input.nodes().any(|node| node.labels.get(label) == Some(value)));
+        findings.extend(unknown.map(|value| {
+            Finding::warning(
+                Check::Rollout,
+                format!("no node has {label}={value}"),
+                "Check the spelling in --group-by.",
+            )
+        }));
         let unlabelled: Vec<Name> =
             input.to_start().filter(|node| !node.labels.has(label)).map(|node| node.name.clone()).collect();
         if !unlabelled.is_empty() {

@@ -86,5 +86,10 @@ fn note_operated(rules: &OperatorRules, scope: &cel::Context, about: Problem, re
         rules.problems.evaluate(scope).ok().and_then(|list| serde_json::from_value::<Vec<String>>(list).ok());
     let node = text(&rules.node).filter(|node| !node.is_empty());
     let problems = problems.unwrap_or_else(|| vec!["has a status that cannot be read".into()]);
-    reading.problems.extend(problems.into_iter().map(|text| Problem { text, node: node.clone(), ..about.clone() }));
+    reading.problems.extend(problems.into_iter().map(|text| Problem {
+        is_outage: text == rules.outage,
+        text,
+        node: node.clone(),
+        ..about.clone()
+    }));
 }

@@ -37,13 +37,19 @@ async fn play(seed: u64) -> Result<(), String> {
 
 /// True if the last has left nothing to do.
 async fn runs(trial: &Trial, rng: &mut Rng) -> bool {
+    let parallel = rng.bool();
+    let request = || {
+        let mut request = trial.scenario.request();
+        request.run.limits.parallel = parallel;
+        request
+    };
     for _ in 0..rng.usize(..3) {
         let (faults, death) = (Faults { denied: 0, ..Faults::draw(rng) }, Interruption::Killed(seconds(rng, 120)));
-        trial.process(Command::Apply, trial.scenario.request(), death, faults).await;
+        trial.process(Command::Apply, request(), death, faults).await;
         // Its last renewal of the lock may still be on its way.
         sleep(Duration::from_secs(2)).await;
     }
-    trial.process(Command::Apply, trial.scenario.request(), Interruption::Left, Faults::default()).await
+    trial.process(Command::Apply, request(), Interruption::Left, Faults::default()).await
 }
 
 async fn churn(trial: &Trial) {

@@ -66,6 +66,8 @@ async fn play(seed: u64) -> Result<(), String> {
     for window in scenario.plans.iter_mut().flat_map(|plan| &mut plan.window) {
         (window.start, window.end) = (time(rng.choice([9, 20]).unwrap(), 0, 0, 0), time(23, 0, 0, 0));
     }
+    // Nor can it know what `prepare` finds, and it says so.
+    scenario.model.borrow_mut().behaviours.values_mut().for_each(|behaviour| behaviour.is_up_to_date = false);
     // An earlier run leaves done, failed and half-upgraded nodes.
     if rng.bool() {
         let _ = timeout(seconds(rng, 200), run(&scenario, &scenario.request(), "earlier")).await;
@@ -75,7 +77,8 @@ async fn play(seed: u64) -> Result<(), String> {
         *behaviour = Behaviour { job_time, has_lease, ..Behaviour::default() };
     }
     sleep(Duration::from_secs(300)).await;
-    mend_what_cannot_be_seen(&mut scenario.model.borrow_mut());
+    let watches_health = rng.bool();
+    mend_what_cannot_be_seen(&mut scenario.model.borrow_mut(), watches_health);
     let names: Vec<Name> = scenario.model.borrow().nodes.keys().cloned().collect();
     let mut request = scenario.varied_request(rng);
     if chance(rng, 15) {
@@ -84,7 +87,7 @@ async fn play(seed: u64) -> Result<(), String> {
     if chance(rng, 15) {
         request.run.scope.skip.insert(rng.choice(&names).unwrap().to_string());
     }
-    if rng.bool() {
+    if !watches_health {
         request.plans.iter_mut().for_each(|plan| plan.settings.health = Some(Switch::Off));
     }
     if chance(rng, 8) {
@@ -99,11 +102,11 @@ async fn play(seed: u64) -> Result<(), String> {
 }
 
 /// A preview can tell that a node is broken only while it is in mid-turn, with a pod that shows it.
-fn mend_what_cannot_be_seen(model: &mut Model) {
+fn mend_what_cannot_be_seen(model: &mut Model, watches_health: bool) {
     for node in model.broken.clone() {
         let mut entries =
             model.states.values().flat_map(|stored| &stored.state).filter_map(|state| state.applying.get(&node));
-        if model.residents(&node).is_empty() || !entries.any(|entry| entry.phase.is_underway()) {
+        if !watches_health || model.residents(&node).is_empty() || !entries.any(|entry| entry.phase.is_underway()) {
             model.set_broken(&node, false);
         }
     }
@@ -130,7 +133,9 @@ fn compare(preview: &Preview, starts: &Starts, outcomes: &[Outcome]) -> Result<(
             && (plan.forecast.candidates().filter(|node| node.is_control_plane()).count() > 1
                 || plan.rules.watches_pods
                 || plan.facts.demands.values().any(|demand| !demand.is_empty()));
-        let is_exact = foreseen.nodes == plan.forecast.outcome.nodes && !may_overtake;
+        let is_exact = foreseen.nodes == plan.forecast.outcome.nodes
+            && !may_overtake
+            && !(plan.rules.limits.parallel && outcomes.len() > 1);
         if is_exact && taken != promised {
             return Err(format!("{} promised {promised:?}, and took {taken:?}", outcome.plan));
         }

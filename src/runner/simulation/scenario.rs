@@ -54,6 +54,8 @@ impl Scenario {
                 rejected_pods: if chance(rng, 5) { rng.usize(1..=5) } else { 0 },
                 network_outage: chance(rng, 4).then(|| seconds(rng, 250)),
                 breaks_pods: chance(rng, 4),
+                is_up_to_date: chance(rng, 15),
+                announces_reboot: chance(rng, 10),
                 registers_again: false,
             };
             model.borrow_mut().behaviours.insert(name.clone(), behaviour);
@@ -94,6 +96,7 @@ impl Scenario {
         let run = &mut request.run;
         run.rerun = chance(rng, 10);
         run.limits.wait_for_window = rng.bool();
+        run.limits.parallel = rng.bool();
         run.limits.before_node_hook = chance(rng, 20);
         run.limits.check_hook = chance(rng, 20);
         run.limits.waivers.deleted_node = chance(rng, 10);

@@ -366,6 +366,22 @@ impl Witness {
             let has_run = self.facts.borrow().succeeded.contains(&(plan.to_owned(), name.clone()));
             let conditions = self.entry(plan, name).and_then(|entry| entry.conditions);
             let is_well = node.ready && conditions.is_none_or(|before| node.bad_conditions.len() <= before.len());
+
+            let is_untouched =
+                self.entry(plan, name).is_some_and(|entry| entry.phase == Phase::Prepare && entry.failure.is_none());
+            if is_untouched
+                && model.behaviour(name).is_up_to_date
+                && !self.facts.borrow().begun.contains(&(plan.to_owned(), name.clone()))
+            {
+                continue;
+            }
+            let is_first_turn = self.facts.borrow().began_well.contains(&(plan.to_owned(), name.clone()))
+                && !self.facts.borrow().has_lost_a_state;
+            // A node that has registered again has a new boot ID.
+            let is_first_turn = is_first_turn && !self.facts.borrow().registered.contains_key(name);
+            self.demand(!(is_first_turn && model.rebooting.contains(name) && self.entry(plan, name).is_some()), || {
+                format!("proof: {name} is labelled before its reboot")
+            });
             self.demand(has_run && is_well, || format!("proof: {name} is labelled done for {plan}, but is not well"));
             let is_broken = model.broken.contains(name) && agent_on(model, name).is_some();
             let began_well = self.facts.borrow().began_well.contains(&(plan.to_owned(), name.clone()))

@@ -1,6 +1,6 @@
 //! Follows a turn's Job to its end. Good news from the cache is believed; bad news is read afresh first.
 
-use super::create_job;
+use super::{create_job, unchanged};
 use crate::engine::probes::{pull_failure, start_delay};
 use crate::engine::slots::HeldFor;
 use crate::engine::turn::context::{Context, Launch};
@@ -72,10 +72,18 @@ impl Step for AwaitJob {
         if let Some(newest) = pods.last() {
             self.follow_log(newest, cx);
         }
+        cx.entry.rebooting |= is_upgrade && pods.iter().any(|pod| pod.says_rebooting);
+        let last_words = pods.iter().find(|pod| pod.phase == PodPhase::Succeeded);
+        let is_untouched = cx.entry.failure.is_none() && cx.view.rules.may_find_nothing;
         match self.state(node, job, &pods, cx) {
+            // The pod's termination message counts, and its watch may lag behind the Job's.
+            JobState::Succeeded if last_words.is_none() && !is_fresh => cx.ask(Call::ReadJobs(vec![self.name.clone()])),
             JobState::Succeeded if is_upgrade => {
                 cx.notes.job_ended = cx.now();
                 Answer::Done
+            }
+            JobState::Succeeded if is_untouched && last_words.is_some_and(|pod| pod.says_unchanged) => {
+                Answer::back_to(&unchanged::STEP)
             }
             JobState::Succeeded => {
                 cx.notes.launch = Launch::default();

@@ -1,7 +1,7 @@
 //! Creates a turn's Job. A drain may take long, so what admitted the node is judged again first.
 
 use super::cordon;
-use crate::engine::schedule::obstacles;
+use crate::engine::schedule::{health, obstacles};
 use crate::engine::turn::context::Context;
 use crate::engine::turn::step::{Answer, Step, StepInfo};
 use crate::engine::turn::teardown;
@@ -33,6 +33,7 @@ pub static UPGRADE: StepInfo = StepInfo {
         if let Some(node) = cx.view.node_of(cx.entry).filter(|_| !cx.notes.launch.replaces_upgrade_job) {
             cx.entry.boot_id.clone_from(&node.boot_id);
         }
+        health::add_newcomers(cx.entry, cx.view, cx.shared);
         Box::new(CreateJob(JobKind::Upgrade))
     },
 };

@@ -1,6 +1,7 @@
 //! Evicts a cordoned node's pods and waits for them to go.
 
 use super::{cordon, last_replica};
+use crate::engine::schedule::health;
 use crate::engine::turn::context::Context;
 use crate::engine::turn::step::{Answer, Step, StepInfo};
 use crate::engine::{Action, Call, Reply};
@@ -135,6 +136,7 @@ impl Drain {
                 }
             }
             cx.shared.demands.note_pods(&node.name, pods.clone(), view);
+            health::add_newcomers(cx.entry, view, cx.shared);
             self.evictions = Some(evictions);
         }
         let (mut refused, mut stopping) = (Vec::new(), Vec::new());

@@ -18,19 +18,21 @@ pub fn must_stay(workload: &Workload, siblings: &[bool], drain_timeout: Duration
         Phase::Upgrade | Phase::Verify => true,
         phase => phase.precedes_upgrade() && other.node < *node,
     };
-    let in_flight =
-        slots.list().entries().iter().filter(|other| other.node != *node && slots.is_in_flight(&other.node));
-    let ahead: Vec<&Entry> = in_flight.clone().filter(is_ahead).collect();
+    let in_flight = cx.view.in_flight(slots).filter(|other| other.node != *node);
+    let has_company = in_flight.clone().next().is_some();
+    let mut ahead: Vec<&Entry> = in_flight.filter(is_ahead).collect();
+    ahead.sort_by_key(|entry| &entry.node);
     let elsewhere = pods.of(workload).filter(|pod| pod.node != *node);
     if elsewhere.clone().any(|pod| pod.is_ready() && ahead.iter().all(|other| other.node != pod.node)) {
         return false;
     }
     let is_starting = |pod: &PodHealth| pod.is_not_ready() && pod.trouble().is_none();
-    let is_expected = elsewhere.clone().any(is_starting) && (in_flight.count() > 0 || !siblings.is_empty())
+    let is_expected = elsewhere.clone().any(is_starting) && (has_company || !siblings.is_empty())
         || !siblings.is_empty() && elsewhere.clone().next().is_none();
     // A replacement that merely takes its time must not cost the drain its deadline.
     let patience = cx.view.rules.limits.health_timeout.min(drain_timeout / 2);
-    let stays = is_touched(workload, &ahead, pods) || is_expected && !cx.check_limit(patience);
+    let is_touched = is_touched(workload, &ahead, pods);
+    let stays = is_touched || is_expected && !cx.check_limit(patience);
     if stays {
         cx.wake_at(cx.now() + LOOK_AGAIN);
     }

@@ -15,6 +15,7 @@ mod recover;
 mod surge;
 #[cfg(test)]
 mod tests;
+mod unchanged;
 mod uncordon;
 mod verify;
 
@@ -65,5 +66,5 @@ pub fn resuming(phase: Phase) -> &'static StepInfo {
 
 /// The upgrade Job does not exist yet, so the node can still be let go.
 pub fn precedes_upgrade(step: &StepInfo) -> bool {
-    onwards_from(step).any(|later| std::ptr::eq(later, &create_job::UPGRADE))
+    std::ptr::eq(step, &unchanged::STEP) || onwards_from(step).any(|later| std::ptr::eq(later, &create_job::UPGRADE))
 }

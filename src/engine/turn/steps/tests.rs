@@ -42,7 +42,8 @@ impl Rig {
             crowded,
             out: Outbox::new(0),
         };
-        let view = Surroundings { inventory: &inventory, now, halt: None }.view(&rules, Mode::RollOut);
+        let view = Surroundings { inventory: &inventory, now, halt: None, has_any_plan_failed: false }
+            .view(&rules, Mode::RollOut);
         let entry = new_entry(&node, 1, view, &shared);
         let mut rig = Self { rules, inventory, shared, entry, notes, now, step: None };
         rig.step = Some((step.begin)(&mut rig.context()));
@@ -50,8 +51,8 @@ impl Rig {
     }
 
     fn context(&mut self) -> Context<'_> {
-        let view =
-            Surroundings { inventory: &self.inventory, now: self.now, halt: None }.view(&self.rules, Mode::RollOut);
+        let view = Surroundings { inventory: &self.inventory, now: self.now, halt: None, has_any_plan_failed: false }
+            .view(&self.rules, Mode::RollOut);
         Context { view, entry: &mut self.entry, notes: &mut self.notes, shared: &mut self.shared }
     }
 

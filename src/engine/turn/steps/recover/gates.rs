@@ -13,6 +13,7 @@ pub struct GateCheck {
     returned: Option<Timestamp>,
     /// Each such status as it was first seen. One that has changed since is newer, whatever the two clocks say.
     first_checked: BTreeMap<String, Timestamp>,
+    has_given_notice: bool,
     closed_for: Duration,
     /// Of the last look, if the time since then counts.
     closed_at: Option<Duration>,
@@ -33,9 +34,8 @@ impl GateCheck {
         let is_out = |other: &Entry| {
             matches!(other.phase, Phase::Cordon | Phase::Drain | Phase::Upgrade | Phase::Verify)
                 && other.node != node.name
-                && cx.shared.slots.is_in_flight(&other.node)
         };
-        let counts = !matches!(verdict, Verdict::Well) && !cx.shared.slots.list().entries().iter().any(is_out);
+        let counts = !matches!(verdict, Verdict::Well) && !cx.view.in_flight(&cx.shared.slots).any(is_out);
         if let Some(since) = std::mem::replace(&mut self.closed_at, counts.then_some(cx.now())).filter(|_| counts) {
             self.closed_for += cx.now().saturating_sub(since);
         }
@@ -57,8 +57,10 @@ impl GateCheck {
                 return Verdict::Unwell(unwell);
             }
             // An operator may need the node back to heal, and that is not ours to bring about.
-            baseline.excuse(readings.problems());
-            shared.out.tell(Event::Notice(Notice::Excused { node: node.name.clone(), unwell: unwell.into() }));
+            baseline.excuse(readings.problems().filter(|problem| !problem.is_outage));
+            if !std::mem::replace(&mut self.has_given_notice, true) {
+                shared.out.tell(Event::Notice(Notice::Excused { node: node.name.clone(), unwell: unwell.into() }));
+            }
         }
         for (gate, reading) in readings.operators().filter(|_| !node.unschedulable) {
             for (object, checked) in &reading.checked {

@@ -1,0 +1,177 @@
+//! The scripts of the shipped plans, against the real apt in a throw-away root with a local repository.
+
+use crate::command::{Running, isolated};
+use crate::prelude::*;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+fn script(plan: &str) -> Option<String> {
+    let text = fs::read_to_string(format!("plans/{plan}")).unwrap();
+    let block = text.split_once("  host.sh: |\n")?.1.split("\n---").next()?;
+    Some(block.lines().map(|line| format!("{}\n", line.get(4..).unwrap_or_default())).collect())
+}
+
+struct Host(tempfile::TempDir);
+
+impl Host {
+    /// With version 1 of `tool` and of `kubelet` installed.
+    fn new() -> Self {
+        let host = Self(tempfile::tempdir().unwrap());
+        let root = host.path("").display().to_string();
+        host.shell("mkdir -p bin boot run repo etc/apt/apt.conf.d etc/apt/preferences.d var/lib/dpkg var/lib/apt/lists/partial var/cache/apt/archives/partial var/log/apt; touch var/lib/dpkg/status");
+        host.put("etc/os-release", "ID=debian\n");
+        host.put("etc/apt/sources.list", &format!("deb [trusted=yes] copy:{root}repo ./\n"));
+        let dpkg = format!(
+            r#""--root={root}"; "--log={root}dpkg.log"; "--force-not-root"; "--force-script-chrootless"; "--force-bad-path";"#
+        );
+        host.put("apt.conf", &format!("Dir \"{root}\";\nDir::State::status \"{root}var/lib/dpkg/status\";\nAPT::Sandbox::User \"\";\nDPkg::Options {{ {dpkg} }};\n"));
+        // These stand in for all that could reach this machine itself.
+        host.put("bin/systemd-run", &format!("#!/bin/sh\necho \"$@\" >{root}rebooted\n"));
+        host.put("bin/dnf", "#!/bin/sh\nexit 1\n");
+        ["tool", "kubelet"].iter().for_each(|package| host.offer(package, 1, ""));
+        host.shell("apt-get update && apt-get install --yes tool kubelet");
+        host
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn put(&self, name: &str, content: &str) {
+        fs::write(self.path(name), content).unwrap();
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    fn command(&self, script: &str) -> Command {
+        let mut shell = isolated("sh");
+        let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
+        shell.args(["-c", script]).current_dir(self.0.path()).env("PATH", path);
+        shell.env("APT_CONFIG", self.path("apt.conf")).env("TEST_ROOT", self.0.path());
+        shell
+    }
+
+    fn shell(&self, script: &str) -> String {
+        self.command(script).run().exits(0).stdout
+    }
+
+    fn offer(&self, package: &str, version: u32, after_install: &str) {
+        let control = format!(
+            "Package: {package}\nVersion: {version}\nArchitecture: all\nMaintainer: none\nDescription: a test\n"
+        );
+        self.shell("mkdir -p -m 755 build/DEBIAN");
+        self.put("build/DEBIAN/control", &control);
+        self.put("build/DEBIAN/postinst", &format!("#!/bin/sh\n{after_install}\n"));
+        let file = format!("{package}_{version}.deb");
+        self.put("entry", &format!("{control}Filename: ./{file}\n"));
+        self.shell(&format!(
+            "dpkg-deb --root-owner-group --build build repo/{file} && cd repo && {{ cat ../entry; echo \"Size: $(wc -c <{file})\"; \
+             echo \"SHA256: $(sha256sum {file} | cut -c-64)\"; echo; }} >>Packages && rm -f ../var/lib/apt/lists/*Packages*"
+        ));
+    }
+
+    fn start(&self, plan: &str, step: &str, reboot: &str) -> Running {
+        self.put("host.sh", &script(plan).unwrap());
+        self.command(&format!("sh host.sh {step} 3>message")).env("REBOOT", reboot).start()
+    }
+
+    /// Returns its termination message.
+    #[track_caller]
+    fn run(&self, plan: &str, step: &str, reboot: &str) -> String {
+        self.start(plan, step, reboot).finish().exits(0);
+        fs::read_to_string(self.path("message")).unwrap()
+    }
+
+    fn versions(&self) -> String {
+        self.shell("dpkg-query --admindir var/lib/dpkg --show").split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+const PACKAGES: &str = "os-packages.yaml";
+const UNCHANGED: &str = "nodeturn: unchanged\n";
+const REBOOTING: &str = "nodeturn: rebooting\n";
+
+#[test]
+fn apt_with_nothing_to_do_or_only_kubernetes_on_offer_leaves_the_node_alone() {
+    let host = Host::new();
+    assert_eq!(host.run(PACKAGES, "prepare", "if-required"), UNCHANGED);
+    host.offer("kubelet", 2, "");
+    assert_eq!(host.run(PACKAGES, "prepare", "if-required"), UNCHANGED);
+}
+
+#[test]
+fn apt_downloads_in_prepare_and_installs_all_but_kubernetes() {
+    let host = Host::new();
+    ["tool", "kubelet"].iter().for_each(|package| host.offer(package, 2, ""));
+    assert_eq!(
+        (host.run(PACKAGES, "prepare", "if-required"), host.versions()),
+        (String::new(), "kubelet 1 tool 1".into())
+    );
+    host.shell("rm repo/*.deb");
+    assert_eq!(
+        (host.run(PACKAGES, "upgrade", "if-required"), host.versions()),
+        (String::new(), "kubelet 1 tool 2".into())
+    );
+    assert!(!host.path("rebooted").exists());
+}
+
+#[test]
+fn apt_reboots_for_an_update_that_asks_for_it_only_if_told_to() {
+    let host = Host::new();
+    host.offer("tool", 2, "touch \"$DPKG_ROOT/run/reboot-required\"");
+    assert_eq!(["prepare", "upgrade", "prepare"].map(|step| host.run(PACKAGES, step, "")), ["", "", UNCHANGED]);
+    assert!(!host.path("rebooted").exists());
+    assert_eq!(["prepare", "upgrade"].map(|step| host.run(PACKAGES, step, "if-required")), ["", REBOOTING]);
+    assert!(host.shell("cat rebooted").contains("systemctl reboot"));
+    host.start(PACKAGES, "prepare", "yes").finish().exits(1).says("use never or if-required");
+}
+
+#[test]
+fn apt_waits_for_a_held_lock() {
+    let host = Host::new();
+    host.offer("tool", 2, "");
+    let lock = fs::File::create(host.path("var/lib/apt/lists/lock")).unwrap();
+    rustix::fs::fcntl_lock(&lock, rustix::fs::FlockOperation::LockExclusive).unwrap();
+    let run = host.start(PACKAGES, "prepare", "");
+    run.until_it_says("Could not get lock");
+    drop(lock);
+    run.finish().exits(0).says("Download complete");
+}
+
+#[test]
+fn apt_fails_if_a_repository_is_down() {
+    let host = Host::new();
+    host.shell("rm -r repo");
+    host.start(PACKAGES, "prepare", "").finish().exits(1);
+    assert_eq!(host.shell("cat message"), "");
+}
+
+#[test]
+fn apt_hosts_reboot_for_a_sentinel_or_a_new_kernel() {
+    for sign in ["run/reboot-required", "run/reboot-needed", "boot/vmlinuz-9.9"] {
+        let host = Host::new();
+        let both = || ["prepare", "upgrade"].map(|step| host.run("reboot-if-required.yaml", step, ""));
+        assert_eq!(both(), [UNCHANGED, ""]);
+        host.put(sign, "");
+        assert_eq!(both(), ["", REBOOTING]);
+    }
+}
+
+#[test]
+fn shellcheck_passes_on_every_script_in_the_plans() {
+    for plan in fs::read_dir("plans").unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
+        let jobs =
+            nodeturn(&["render", "--node", "any", "--simulate", "-f", &format!("plans/{plan}")]).run().exits(0).json();
+        let commands = jobs["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|job| &job["spec"]["template"]["spec"]["containers"][0]["command"]);
+        let inline =
+            commands.filter(|command| command[1] == "-c").map(|command| command[2].as_str().unwrap().to_owned());
+        for text in inline.chain(script(&plan)) {
+            isolated("shellcheck").args(["--shell", "sh", "-"]).feed(text).exits(0);
+        }
+    }
+}
