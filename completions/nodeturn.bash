@@ -28,6 +28,15 @@ _nodeturn() {
             nodeturn,help)
                 cmd="nodeturn__subcmd__help"
                 ;;
+            nodeturn,history)
+                cmd="nodeturn__subcmd__history"
+                ;;
+            nodeturn,logs)
+                cmd="nodeturn__subcmd__logs"
+                ;;
+            nodeturn,pause)
+                cmd="nodeturn__subcmd__pause"
+                ;;
             nodeturn,preview)
                 cmd="nodeturn__subcmd__preview"
                 ;;
@@ -36,6 +45,9 @@ _nodeturn() {
                 ;;
             nodeturn,render)
                 cmd="nodeturn__subcmd__render"
+                ;;
+            nodeturn,resume)
+                cmd="nodeturn__subcmd__resume"
                 ;;
             nodeturn,status)
                 cmd="nodeturn__subcmd__status"
@@ -55,6 +67,15 @@ _nodeturn() {
             nodeturn__subcmd__help,help)
                 cmd="nodeturn__subcmd__help__subcmd__help"
                 ;;
+            nodeturn__subcmd__help,history)
+                cmd="nodeturn__subcmd__help__subcmd__history"
+                ;;
+            nodeturn__subcmd__help,logs)
+                cmd="nodeturn__subcmd__help__subcmd__logs"
+                ;;
+            nodeturn__subcmd__help,pause)
+                cmd="nodeturn__subcmd__help__subcmd__pause"
+                ;;
             nodeturn__subcmd__help,preview)
                 cmd="nodeturn__subcmd__help__subcmd__preview"
                 ;;
@@ -63,6 +84,9 @@ _nodeturn() {
                 ;;
             nodeturn__subcmd__help,render)
                 cmd="nodeturn__subcmd__help__subcmd__render"
+                ;;
+            nodeturn__subcmd__help,resume)
+                cmd="nodeturn__subcmd__help__subcmd__resume"
                 ;;
             nodeturn__subcmd__help,status)
                 cmd="nodeturn__subcmd__help__subcmd__status"
@@ -77,7 +101,7 @@ _nodeturn() {
 
     case "${cmd}" in
         nodeturn)
-            opts="-n -q -v -h -V --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help --version apply preview validate render status abort rbac completions help"
+            opts="-n -q -v -h -V --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help --version apply preview validate render status pause resume logs history abort rbac completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -177,7 +201,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__apply)
-            opts="-y -o -f -n -q -v -h --yes --dry-run --follow --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --junit --summary --log-dir --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-y -o -f -n -q -v -h --yes --dry-run --follow --output --all-nodes --detailed-exitcode --save --filename --plan --to --var --validate --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --after-node --hook-timeout --grace --timeout --wait-for-window --ignore-window --finish-by --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --approved --reason --notify --notify-format --silence --junit --summary --log-dir --metrics --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -189,6 +213,10 @@ _nodeturn() {
                     ;;
                 -o)
                     COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --save)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --filename)
@@ -267,6 +295,10 @@ _nodeturn() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --after-node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --hook-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -276,6 +308,10 @@ _nodeturn() {
                     return 0
                     ;;
                 --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --finish-by)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -351,6 +387,26 @@ _nodeturn() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --approved)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --reason)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --notify)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --notify-format)
+                    COMPREPLY=($(compgen -W "slack discord teams google-chat ntfy json" -- "${cur}"))
+                    return 0
+                    ;;
+                --silence)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --junit)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -360,6 +416,10 @@ _nodeturn() {
                     return 0
                     ;;
                 --log-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --metrics)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -441,7 +501,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__help)
-            opts="apply preview validate render status abort rbac completions help"
+            opts="apply preview validate render status pause resume logs history abort rbac completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -510,6 +570,48 @@ _nodeturn() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        nodeturn__subcmd__help__subcmd__history)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        nodeturn__subcmd__help__subcmd__logs)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        nodeturn__subcmd__help__subcmd__pause)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         nodeturn__subcmd__help__subcmd__preview)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -552,6 +654,20 @@ _nodeturn() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        nodeturn__subcmd__help__subcmd__resume)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         nodeturn__subcmd__help__subcmd__status)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -580,8 +696,158 @@ _nodeturn() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        nodeturn__subcmd__history)
+            opts="-o -n -q -v -h --node --output --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        nodeturn__subcmd__logs)
+            opts="-f -n -q -v -h --plan --follow --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        nodeturn__subcmd__pause)
+            opts="-m -n -q -v -h --message --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --message)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -m)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         nodeturn__subcmd__preview)
-            opts="-o -f -n -q -v -h --output --all-nodes --detailed-exitcode --filename --plan --to --var --validate --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --hook-timeout --grace --timeout --wait-for-window --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-o -f -n -q -v -h --output --all-nodes --detailed-exitcode --save --filename --plan --to --var --validate --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --after-node --hook-timeout --grace --timeout --wait-for-window --ignore-window --finish-by --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -593,6 +859,10 @@ _nodeturn() {
                     ;;
                 -o)
                     COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --save)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --filename)
@@ -671,6 +941,10 @@ _nodeturn() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --after-node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --hook-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -680,6 +954,10 @@ _nodeturn() {
                     return 0
                     ;;
                 --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --finish-by)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -791,7 +1069,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__rbac)
-            opts="-o -f -n -q -v -h --user --service-account --read-only --health --surge --prometheus --alertmanager --output --filename --plan --to --var --validate --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-o -f -n -q -v -h --user --service-account --read-only --health --surge --silence --prometheus --alertmanager --output --filename --plan --to --var --validate --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -807,6 +1085,10 @@ _nodeturn() {
                     ;;
                 --health)
                     COMPREPLY=($(compgen -W "on off" -- "${cur}"))
+                    return 0
+                    ;;
+                --silence)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --prometheus)
@@ -978,8 +1260,50 @@ _nodeturn() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        nodeturn__subcmd__resume)
+            opts="-n -q -v -h --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         nodeturn__subcmd__status)
-            opts="-o -n -q -v -h --output --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-w -o -n -q -v -h --watch --output --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

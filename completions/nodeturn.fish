@@ -41,6 +41,10 @@ complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "preview" -d 'Say 
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "validate" -d 'Check plan files; needs no cluster and no network'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "render" -d 'Print the Jobs for one node, as JSON that kubectl accepts'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "status" -d 'Show progress, applying nodes, failures and who holds the lock; needs no file'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "pause" -d 'Let the nodes in flight finish and start no other, until `resume`; from any machine'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "resume" -d 'Lift a pause'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "logs" -d 'Print the output of a node\'s last Job'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "history" -d 'Show past runs, the newest first: who, why, when, and what became of each node'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "abort" -d 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "rbac" -d 'Print the least RBAC that the plans need, as JSON that kubectl accepts'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "completions" -d 'Print a completion script for a shell'
@@ -48,6 +52,7 @@ complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "help" -d 'Print t
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s o -l output -d 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run' -r -f -a "text\t''
 json\t''
 markdown\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l save -d 'Write what the preview shows to this file, for `apply --approved`' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l plan -d 'Take only this plan from the files; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l to -d 'Use this version, whatever the plans\' version or channel; repeatable, for one plan each' -r
@@ -70,9 +75,11 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l settle -d 'A
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, its turn' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l before-node -d 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l check -d 'A local shell command that must pass before a node counts as good; it gets the same variables' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l hook-timeout -d 'The time limit of --before-node, --check and --gate [default: --node-timeout]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l after-node -d 'A local shell command to run whenever a turn ends; it also gets NODETURN_RESULT' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l hook-timeout -d 'The time limit of each local command [default: --node-timeout]' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l grace -d 'How long a suspended Job out of turn, or a pod without its Job, is left alone' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l timeout -d 'Start no more nodes after this long; 0 means no limit' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l finish-by -d 'Start no node that would not be done by this time, or by the end of its window' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l lock-timeout -d 'How long to wait for a lock holder that is alive; a silent one is always waited out' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l allow -d 'Turn these preflight errors into warnings' -r -f -a "no-nodes\t''
 downgrade\t''
@@ -118,9 +125,20 @@ IfNotPresent\t''
 Never\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate -d 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json` (or yaml)' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l simulate-failure -d 'Rehearse a failure of this node\'s upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l approved -d 'Ask nothing, and run only what `preview --save` wrote to this file' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l reason -d 'Why this is run, for the history and the summary' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l notify -d 'Post the start, failures, long waits, a pause and the end to this webhook' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l notify-format -d 'The webhook\'s format [default: by its host, or else json]' -r -f -a "slack\t''
+discord\t''
+teams\t''
+google-chat\t''
+ntfy\t''
+json\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l silence -d 'Silence these alerts during each node\'s turn; {node} is filled in' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l junit -d 'Write a JUnit report, with a case for each node' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l summary -d 'Write a summary in Markdown' -r -F
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l log-dir -d 'Write each node\'s Job logs to PLAN_NODE.log in this folder' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l log-dir -d 'Write each node\'s Job logs and hooks\' output to PLAN_NODE.log in this folder' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l metrics -d 'Keep the run\'s progress in this file, as Prometheus text' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l context -d 'The kubeconfig\'s context to use' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
@@ -137,12 +155,14 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l detailed-exi
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l rerun -d 'Take nodes that are done or already at the version, too'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l parallel -d 'Run the plans side by side, where neither must wait for the other'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l wait-for-window -d 'Wait for a closed window to open, in place of stopping'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l ignore-window -d 'Start nodes even though the window is closed'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s q -l quiet -d 'Show only failures, the result and a sign of life'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s o -l output -d 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run' -r -f -a "text\t''
 json\t''
 markdown\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l save -d 'Write what the preview shows to this file, for `apply --approved`' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s f -l filename -d 'A file, a folder, or - for stdin; repeatable' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l plan -d 'Take only this plan from the files; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l to -d 'Use this version, whatever the plans\' version or channel; repeatable, for one plan each' -r
@@ -165,9 +185,11 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l settle -d 
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l node-timeout -d 'How long to wait for a node: for its proof, a pull, a pod that cannot start, its turn' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l before-node -d 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l check -d 'A local shell command that must pass before a node counts as good; it gets the same variables' -r
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l hook-timeout -d 'The time limit of --before-node, --check and --gate [default: --node-timeout]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l after-node -d 'A local shell command to run whenever a turn ends; it also gets NODETURN_RESULT' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l hook-timeout -d 'The time limit of each local command [default: --node-timeout]' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l grace -d 'How long a suspended Job out of turn, or a pod without its Job, is left alone' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l timeout -d 'Start no more nodes after this long; 0 means no limit' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l finish-by -d 'Start no node that would not be done by this time, or by the end of its window' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l lock-timeout -d 'How long to wait for a lock holder that is alive; a silent one is always waited out' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l allow -d 'Turn these preflight errors into warnings' -r -f -a "no-nodes\t''
 downgrade\t''
@@ -226,6 +248,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l detailed-e
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l rerun -d 'Take nodes that are done or already at the version, too'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l parallel -d 'Run the plans side by side, where neither must wait for the other'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l wait-for-window -d 'Wait for a closed window to open, in place of stopping'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l ignore-window -d 'Start nodes even though the window is closed'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s q -l quiet -d 'Show only failures, the result and a sign of life'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -284,9 +307,61 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -l as-group -d
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -s w -l watch -d 'Show each change until interrupted; JSON is then one document a line'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -s q -l quiet -d 'Show only failures, the result and a sign of life'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand status" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -s m -l message -d 'Why, for whoever meets the pause' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand pause" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand resume" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand resume" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand resume" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand resume" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand resume" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand resume" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand resume" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand resume" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand resume" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -l plan -d 'Only a Job of this plan' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -s f -l follow -d 'Go on until the Job has ended'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand logs" -s h -l help -d 'Print help'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -l node -d 'Only the turns of this node' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -s o -l output -d 'Format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand history" -s h -l help -d 'Print help'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l lock-timeout -d 'How long to wait for a lock holder that is alive' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -l node-timeout -d 'How long to wait for a pod to stop on a node that is up' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand abort" -s o -l output -d 'Format of the result; JSON is one event a line' -r -f -a "text\t''
@@ -308,6 +383,7 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l user -d 'Bind
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l service-account -d 'Bind them to this account; without a namespace, it is the first plan\'s' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l health -d 'As for apply; `off` leaves out the rights to watch workloads and operators' -r -f -a "on\t''
 off\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l silence -d 'As for apply; silences through a Service need a right' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l prometheus -d 'As for apply; a Service needs a right' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -l alertmanager -d 'As for apply; a Service needs a right' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand rbac" -s o -l output -d 'Either gives JSON, which kubectl cannot misread' -r -f -a "text\t''
@@ -342,12 +418,16 @@ never\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s q -l quiet -d 'Show only failures, the result and a sign of life'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "apply" -d 'Show the preview, ask, then roll out; run it again to resume'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "preview" -d 'Say what apply would do and what would stop it; writes nothing'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "validate" -d 'Check plan files; needs no cluster and no network'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "render" -d 'Print the Jobs for one node, as JSON that kubectl accepts'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "status" -d 'Show progress, applying nodes, failures and who holds the lock; needs no file'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "abort" -d 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "rbac" -d 'Print the least RBAC that the plans need, as JSON that kubectl accepts'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "completions" -d 'Print a completion script for a shell'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status abort rbac completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "apply" -d 'Show the preview, ask, then roll out; run it again to resume'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "preview" -d 'Say what apply would do and what would stop it; writes nothing'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "validate" -d 'Check plan files; needs no cluster and no network'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "render" -d 'Print the Jobs for one node, as JSON that kubectl accepts'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "status" -d 'Show progress, applying nodes, failures and who holds the lock; needs no file'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "pause" -d 'Let the nodes in flight finish and start no other, until `resume`; from any machine'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "resume" -d 'Lift a pause'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "logs" -d 'Print the output of a node\'s last Job'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "history" -d 'Show past runs, the newest first: who, why, when, and what became of each node'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "abort" -d 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "rbac" -d 'Print the least RBAC that the plans need, as JSON that kubectl accepts'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -41,6 +41,10 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('validate', 'validate', [CompletionResultType]::ParameterValue, 'Check plan files; needs no cluster and no network')
             [CompletionResult]::new('render', 'render', [CompletionResultType]::ParameterValue, 'Print the Jobs for one node, as JSON that kubectl accepts')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show progress, applying nodes, failures and who holds the lock; needs no file')
+            [CompletionResult]::new('pause', 'pause', [CompletionResultType]::ParameterValue, 'Let the nodes in flight finish and start no other, until `resume`; from any machine')
+            [CompletionResult]::new('resume', 'resume', [CompletionResultType]::ParameterValue, 'Lift a pause')
+            [CompletionResult]::new('logs', 'logs', [CompletionResultType]::ParameterValue, 'Print the output of a node''s last Job')
+            [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Show past runs, the newest first: who, why, when, and what became of each node')
             [CompletionResult]::new('abort', 'abort', [CompletionResultType]::ParameterValue, 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state')
             [CompletionResult]::new('rbac', 'rbac', [CompletionResultType]::ParameterValue, 'Print the least RBAC that the plans need, as JSON that kubectl accepts')
             [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print a completion script for a shell')
@@ -50,6 +54,7 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
         'nodeturn;apply' {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
+            [CompletionResult]::new('--save', '--save', [CompletionResultType]::ParameterName, 'Write what the preview shows to this file, for `apply --approved`')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
             [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
             [CompletionResult]::new('--plan', '--plan', [CompletionResultType]::ParameterName, 'Take only this plan from the files; repeatable')
@@ -69,9 +74,11 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--node-timeout', '--node-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a node: for its proof, a pull, a pod that cannot start, its turn')
             [CompletionResult]::new('--before-node', '--before-node', [CompletionResultType]::ParameterName, 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION')
             [CompletionResult]::new('--check', '--check', [CompletionResultType]::ParameterName, 'A local shell command that must pass before a node counts as good; it gets the same variables')
-            [CompletionResult]::new('--hook-timeout', '--hook-timeout', [CompletionResultType]::ParameterName, 'The time limit of --before-node, --check and --gate [default: --node-timeout]')
+            [CompletionResult]::new('--after-node', '--after-node', [CompletionResultType]::ParameterName, 'A local shell command to run whenever a turn ends; it also gets NODETURN_RESULT')
+            [CompletionResult]::new('--hook-timeout', '--hook-timeout', [CompletionResultType]::ParameterName, 'The time limit of each local command [default: --node-timeout]')
             [CompletionResult]::new('--grace', '--grace', [CompletionResultType]::ParameterName, 'How long a suspended Job out of turn, or a pod without its Job, is left alone')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Start no more nodes after this long; 0 means no limit')
+            [CompletionResult]::new('--finish-by', '--finish-by', [CompletionResultType]::ParameterName, 'Start no node that would not be done by this time, or by the end of its window')
             [CompletionResult]::new('--lock-timeout', '--lock-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a lock holder that is alive; a silent one is always waited out')
             [CompletionResult]::new('--allow', '--allow', [CompletionResultType]::ParameterName, 'Turn these preflight errors into warnings')
             [CompletionResult]::new('--health', '--health', [CompletionResultType]::ParameterName, 'Whether workloads and storage must be as well after a node''s upgrade as before [default: on]')
@@ -90,9 +97,15 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--image-pull-policy', '--image-pull-policy', [CompletionResultType]::ParameterName, 'As in a pod [default: Kubernetes'' own]')
             [CompletionResult]::new('--simulate', '--simulate', [CompletionResultType]::ParameterName, 'Use the built-in model in place of a cluster: a sample fleet, or saved output of `kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json` (or yaml)')
             [CompletionResult]::new('--simulate-failure', '--simulate-failure', [CompletionResultType]::ParameterName, 'Rehearse a failure of this node''s upgrade or, with NODE:pods, an upgrade that breaks its pods; repeatable')
+            [CompletionResult]::new('--approved', '--approved', [CompletionResultType]::ParameterName, 'Ask nothing, and run only what `preview --save` wrote to this file')
+            [CompletionResult]::new('--reason', '--reason', [CompletionResultType]::ParameterName, 'Why this is run, for the history and the summary')
+            [CompletionResult]::new('--notify', '--notify', [CompletionResultType]::ParameterName, 'Post the start, failures, long waits, a pause and the end to this webhook')
+            [CompletionResult]::new('--notify-format', '--notify-format', [CompletionResultType]::ParameterName, 'The webhook''s format [default: by its host, or else json]')
+            [CompletionResult]::new('--silence', '--silence', [CompletionResultType]::ParameterName, 'Silence these alerts during each node''s turn; {node} is filled in')
             [CompletionResult]::new('--junit', '--junit', [CompletionResultType]::ParameterName, 'Write a JUnit report, with a case for each node')
             [CompletionResult]::new('--summary', '--summary', [CompletionResultType]::ParameterName, 'Write a summary in Markdown')
-            [CompletionResult]::new('--log-dir', '--log-dir', [CompletionResultType]::ParameterName, 'Write each node''s Job logs to PLAN_NODE.log in this folder')
+            [CompletionResult]::new('--log-dir', '--log-dir', [CompletionResultType]::ParameterName, 'Write each node''s Job logs and hooks'' output to PLAN_NODE.log in this folder')
+            [CompletionResult]::new('--metrics', '--metrics', [CompletionResultType]::ParameterName, 'Keep the run''s progress in this file, as Prometheus text')
             [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
@@ -109,6 +122,7 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--rerun', '--rerun', [CompletionResultType]::ParameterName, 'Take nodes that are done or already at the version, too')
             [CompletionResult]::new('--parallel', '--parallel', [CompletionResultType]::ParameterName, 'Run the plans side by side, where neither must wait for the other')
             [CompletionResult]::new('--wait-for-window', '--wait-for-window', [CompletionResultType]::ParameterName, 'Wait for a closed window to open, in place of stopping')
+            [CompletionResult]::new('--ignore-window', '--ignore-window', [CompletionResultType]::ParameterName, 'Start nodes even though the window is closed')
             [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
             [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
@@ -120,6 +134,7 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
         'nodeturn;preview' {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
+            [CompletionResult]::new('--save', '--save', [CompletionResultType]::ParameterName, 'Write what the preview shows to this file, for `apply --approved`')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
             [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'A file, a folder, or - for stdin; repeatable')
             [CompletionResult]::new('--plan', '--plan', [CompletionResultType]::ParameterName, 'Take only this plan from the files; repeatable')
@@ -139,9 +154,11 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--node-timeout', '--node-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a node: for its proof, a pull, a pod that cannot start, its turn')
             [CompletionResult]::new('--before-node', '--before-node', [CompletionResultType]::ParameterName, 'A local shell command to run before a node is touched; it gets NODETURN_NODE, _PLAN and _VERSION')
             [CompletionResult]::new('--check', '--check', [CompletionResultType]::ParameterName, 'A local shell command that must pass before a node counts as good; it gets the same variables')
-            [CompletionResult]::new('--hook-timeout', '--hook-timeout', [CompletionResultType]::ParameterName, 'The time limit of --before-node, --check and --gate [default: --node-timeout]')
+            [CompletionResult]::new('--after-node', '--after-node', [CompletionResultType]::ParameterName, 'A local shell command to run whenever a turn ends; it also gets NODETURN_RESULT')
+            [CompletionResult]::new('--hook-timeout', '--hook-timeout', [CompletionResultType]::ParameterName, 'The time limit of each local command [default: --node-timeout]')
             [CompletionResult]::new('--grace', '--grace', [CompletionResultType]::ParameterName, 'How long a suspended Job out of turn, or a pod without its Job, is left alone')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Start no more nodes after this long; 0 means no limit')
+            [CompletionResult]::new('--finish-by', '--finish-by', [CompletionResultType]::ParameterName, 'Start no node that would not be done by this time, or by the end of its window')
             [CompletionResult]::new('--lock-timeout', '--lock-timeout', [CompletionResultType]::ParameterName, 'How long to wait for a lock holder that is alive; a silent one is always waited out')
             [CompletionResult]::new('--allow', '--allow', [CompletionResultType]::ParameterName, 'Turn these preflight errors into warnings')
             [CompletionResult]::new('--health', '--health', [CompletionResultType]::ParameterName, 'Whether workloads and storage must be as well after a node''s upgrade as before [default: on]')
@@ -172,6 +189,7 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--rerun', '--rerun', [CompletionResultType]::ParameterName, 'Take nodes that are done or already at the version, too')
             [CompletionResult]::new('--parallel', '--parallel', [CompletionResultType]::ParameterName, 'Run the plans side by side, where neither must wait for the other')
             [CompletionResult]::new('--wait-for-window', '--wait-for-window', [CompletionResultType]::ParameterName, 'Wait for a closed window to open, in place of stopping')
+            [CompletionResult]::new('--ignore-window', '--ignore-window', [CompletionResultType]::ParameterName, 'Start nodes even though the window is closed')
             [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
             [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
@@ -243,6 +261,80 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
             [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-w', '-w', [CompletionResultType]::ParameterName, 'Show each change until interrupted; JSON is then one document a line')
+            [CompletionResult]::new('--watch', '--watch', [CompletionResultType]::ParameterName, 'Show each change until interrupted; JSON is then one document a line')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;pause' {
+            [CompletionResult]::new('-m', '-m', [CompletionResultType]::ParameterName, 'Why, for whoever meets the pause')
+            [CompletionResult]::new('--message', '--message', [CompletionResultType]::ParameterName, 'Why, for whoever meets the pause')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;resume' {
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;logs' {
+            [CompletionResult]::new('--plan', '--plan', [CompletionResultType]::ParameterName, 'Only a Job of this plan')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Go on until the Job has ended')
+            [CompletionResult]::new('--follow', '--follow', [CompletionResultType]::ParameterName, 'Go on until the Job has ended')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nodeturn;history' {
+            [CompletionResult]::new('--node', '--node', [CompletionResultType]::ParameterName, 'Only the turns of this node')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Format of the result')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Format of the result')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
             [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
             [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
@@ -278,6 +370,7 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--user', '--user', [CompletionResultType]::ParameterName, 'Bind the rights to this user')
             [CompletionResult]::new('--service-account', '--service-account', [CompletionResultType]::ParameterName, 'Bind them to this account; without a namespace, it is the first plan''s')
             [CompletionResult]::new('--health', '--health', [CompletionResultType]::ParameterName, 'As for apply; `off` leaves out the rights to watch workloads and operators')
+            [CompletionResult]::new('--silence', '--silence', [CompletionResultType]::ParameterName, 'As for apply; silences through a Service need a right')
             [CompletionResult]::new('--prometheus', '--prometheus', [CompletionResultType]::ParameterName, 'As for apply; a Service needs a right')
             [CompletionResult]::new('--alertmanager', '--alertmanager', [CompletionResultType]::ParameterName, 'As for apply; a Service needs a right')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Either gives JSON, which kubectl cannot misread')
@@ -327,6 +420,10 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('validate', 'validate', [CompletionResultType]::ParameterValue, 'Check plan files; needs no cluster and no network')
             [CompletionResult]::new('render', 'render', [CompletionResultType]::ParameterValue, 'Print the Jobs for one node, as JSON that kubectl accepts')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show progress, applying nodes, failures and who holds the lock; needs no file')
+            [CompletionResult]::new('pause', 'pause', [CompletionResultType]::ParameterValue, 'Let the nodes in flight finish and start no other, until `resume`; from any machine')
+            [CompletionResult]::new('resume', 'resume', [CompletionResultType]::ParameterValue, 'Lift a pause')
+            [CompletionResult]::new('logs', 'logs', [CompletionResultType]::ParameterValue, 'Print the output of a node''s last Job')
+            [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Show past runs, the newest first: who, why, when, and what became of each node')
             [CompletionResult]::new('abort', 'abort', [CompletionResultType]::ParameterValue, 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state')
             [CompletionResult]::new('rbac', 'rbac', [CompletionResultType]::ParameterValue, 'Print the least RBAC that the plans need, as JSON that kubectl accepts')
             [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print a completion script for a shell')
@@ -346,6 +443,18 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             break
         }
         'nodeturn;help;status' {
+            break
+        }
+        'nodeturn;help;pause' {
+            break
+        }
+        'nodeturn;help;resume' {
+            break
+        }
+        'nodeturn;help;logs' {
+            break
+        }
+        'nodeturn;help;history' {
             break
         }
         'nodeturn;help;abort' {

@@ -29,7 +29,7 @@ stringData:
     # A pod that died in the reboot is started again, and then finds nothing to do.
     elif wants_reboot; then
       echo 'nodeturn: rebooting' >&3
-      if command -v systemd-run >/dev/null; then
+      if [ -d "$root/run/systemd/system" ]; then
         # A little later, so that the pod ends first.
         systemd-run --on-active=10 --timer-property=AccuracySec=1s sh -c "$reboot_command" 3>&-
       else

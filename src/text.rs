@@ -62,6 +62,11 @@ pub fn moment(at: &jiff::Zoned) -> String {
     at.strftime(if at.second() == 0 { "%a %Y-%m-%d %H:%M %Z" } else { "%a %Y-%m-%d %H:%M:%S %Z" }).to_string()
 }
 
+/// "2026-01-10 18:00:00 UTC".
+pub fn utc(at: jiff::Timestamp) -> String {
+    at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = clipped(word, 300).to_lowercase();

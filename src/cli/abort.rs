@@ -7,7 +7,7 @@ use super::interrupts::Interrupts;
 use super::question::Question;
 use super::{backend, status};
 use crate::cluster::{Live, Reads, briefly};
-use crate::model::PlanId;
+use crate::model::{Lease, PlanId};
 use crate::output::closing::Closing;
 use crate::output::{ReportOptions, Reporter, terminal};
 use crate::runner::{self, RunError, Session, Unfreed};
@@ -40,6 +40,7 @@ pub async fn run(args: &Abort, global: &Global) -> Result<Exit, Fatal> {
         took: started.elapsed(),
         simulated: false,
         way_on: Vec::new(),
+        ticket: Vec::new(),
         connection: String::new(),
     });
     result
@@ -67,9 +68,20 @@ async fn take_back(args: &Abort, global: &Global, reporter: &Rc<Reporter>) -> Re
     if let Some(question) = question {
         interrupts.before_start(question.ask(format!("Abort it on {}?", name.text))).await?;
     }
-    let session = Session::new(cluster, identity(), interrupts.halts(), reporter.clone());
-    let run =
-        runner::Abort { plan, force: args.force, lock_timeout: args.lock_timeout, node_timeout: args.node_timeout };
+    let user = backend::user(&cluster).await;
+    let session = Session::new(
+        cluster,
+        format!("{}{user}, as {}", Lease::ABORT_BY, identity()),
+        interrupts.halts(),
+        reporter.clone(),
+    );
+    let run = runner::Abort {
+        plan,
+        user,
+        force: args.force,
+        lock_timeout: args.lock_timeout,
+        node_timeout: args.node_timeout,
+    };
     match (interrupts.supervise(reporter, None, false, runner::abort(&session, &run)).await, interrupts.first.get()) {
         (Some(Ok(left)), _) if left.is_empty() => say(terminal::green(&format!("Plan {} is aborted.", run.plan))),
         (Some(Ok(left)), _) => {
@@ -104,13 +116,7 @@ fn describe(unfreed: &Unfreed) -> String {
 async fn holdings(cluster: &Live, cluster_name: &str, args: &Abort, global: &Global) -> Result<Holdings, Fatal> {
     let fatal = |error| Fatal::of_run(error, cluster_name);
     let mut states = status::recorded(cluster, global, Some(&args.plan)).await.map_err(fatal)?;
-    if states.len() > 1 {
-        let message = format!(
-            "there is more than one plan of this name: {}",
-            some_of(states.iter().map(|stored| &stored.plan), 5)
-        );
-        return Err(Fatal::new(Exit::Usage, message, "Name the namespace with -n."));
-    }
+    status::only_one(states.iter().map(|stored| &stored.plan))?;
     let unread = |error| fatal(RunError::while_trying("read the cluster")(error));
     let nodes = briefly(async || cluster.nodes().await).await.map_err(unread)?;
     // Its state may be gone, and its namespace with it.
@@ -128,7 +134,10 @@ async fn holdings(cluster: &Live, cluster_name: &str, args: &Abort, global: &Glo
     let held = nodes.iter().filter(|node| is_listed(&node.name) || node.is_cordoned_by(&plan));
     Ok(Holdings {
         nodes: held.map(|node| node.name.to_string()).collect(),
-        jobs: jobs.iter().filter(|job| job.belongs_to(&plan)).count(),
+        jobs: jobs
+            .iter()
+            .filter(|job| job.belongs_to(&plan) && job.is_of_round(state.as_ref().map_or("", |state| &state.hash)))
+            .count(),
         has_state: state.is_some(),
         plan,
     })

@@ -2,18 +2,18 @@
 
 use super::args::{Apply, Global, PreviewFormat};
 
-use super::backend::{Backend, on_cluster};
+use super::backend::{self, Backend, on_cluster};
 use super::exit::{Exit, Fatal};
 use super::interrupts::Interrupts;
 use super::question::Question;
 use super::{preview, validate, way_on};
 use crate::engine::Mode;
-use crate::model::{Outcome, Tally};
+use crate::model::{Invocation, Outcome, Tally};
 use crate::output::closing::Closing;
 use crate::output::preview::ClusterName;
 use crate::output::{ArtifactPaths, Artifacts, ReportOptions, Reporter, preview_text, terminal};
-use crate::runner::{self, Hooks, Monitoring, Prepared, RunError, Session};
-use crate::text::some_of;
+use crate::runner::{self, Author, Hooks, Monitoring, Prepared, Request, RunError, Session};
+use crate::text::{clipped, some_of, utc};
 use std::cell::RefCell;
 use std::rc::Rc;
 use tokio::time::Instant;
@@ -23,6 +23,8 @@ struct Run<'a> {
     global: &'a Global,
     reporter: Rc<Reporter>,
     monitoring: Monitoring,
+    author: Author,
+    ticket: Vec<(&'static str, String)>,
     outcomes: RefCell<Vec<Outcome>>,
     /// When the question was answered.
     started: Option<Instant>,
@@ -36,6 +38,13 @@ pub async fn run(args: &Apply, global: &Global) -> Result<Exit, Fatal> {
             "Add --dry-run, or use --summary FILE for a report of the run.",
         ));
     }
+    if args.preview.save.is_some() {
+        return Err(Fatal::new(
+            Exit::Usage,
+            "--save is for a preview",
+            "Use `nodeturn preview --save`, or add --dry-run.",
+        ));
+    }
     let simulated = args.preview.simulation.simulate.is_some();
     let json = args.preview.output == PreviewFormat::Json;
     let options =
@@ -45,6 +54,8 @@ pub async fn run(args: &Apply, global: &Global) -> Result<Exit, Fatal> {
         global,
         reporter: Rc::new(Reporter::new(options)),
         monitoring: Monitoring::default(),
+        author: Author::default(),
+        ticket: Vec::new(),
         outcomes: RefCell::default(),
         started: None,
     };
@@ -59,6 +70,7 @@ pub async fn run(args: &Apply, global: &Global) -> Result<Exit, Fatal> {
         simulated,
         way_on: way_on::commands(&args.preview, &outcomes),
         connection: global.connection.as_words(),
+        ticket: run.ticket.clone(),
     };
     run.reporter.close(&closing, run.started.is_some() && exit != Exit::Locked);
     result
@@ -72,24 +84,35 @@ impl Run<'_> {
             junit: flags.junit.clone(),
             summary: flags.summary.clone(),
             log_dir: flags.log_dir.clone(),
+            metrics: flags.metrics.clone(),
         };
         let artifacts = Artifacts::open(&paths).map_err(|cause| {
             Fatal::new(Exit::Usage, cause, "Give a path in a folder that exists and can be written.")
         })?;
         self.reporter.write_to(artifacts);
+        let is_simulated = args.preview.simulation.simulate.is_some();
+        self.reporter.notify(args.team.notifier()?.filter(|_| !is_simulated));
         // Reading stdin may block for ever, so signals keep their default effect until it is done.
         let bundle = validate::accept(preview::load(&args.preview, global)?, global)?;
 
-        let mut request = preview::request(&args.preview, bundle)?;
-        self.monitoring = request.monitoring.clone().unwrap_or_default();
+        let mut request = preview::request(&args.preview, bundle, args.team.approved.as_deref())?;
+        self.monitoring = request
+            .monitoring
+            .clone()
+            .map(|it| Monitoring { silence: args.team.silence.clone(), ..it })
+            .unwrap_or_default();
         let mut interrupts = Interrupts::listen()?;
         request.run.will_apply = true;
         request.run.limits.follow_logs = args.follow || flags.log_dir.is_some();
-        let question = Question::unless(args.yes || args.preview.simulation.simulate.is_some())?;
+        let question = Question::unless(args.yes || is_simulated || args.team.approved.is_some())?;
         let (backend, cluster, prepared) =
             interrupts.before_start(preview::look(&args.preview, global, &request)).await?;
         self.outcomes.replace(prepared.preview.outcomes_so_far());
-        self.reporter.expect(&prepared.preview);
+        self.reporter.expect(&cluster.text, &prepared.preview);
+        let user = interrupts
+            .before_start(async { Ok(on_cluster!(&backend, cluster => backend::user(cluster).await)) })
+            .await?;
+        self.introduce(user, &cluster, &request, &prepared);
         self.show(&cluster, &prepared, question.is_some())?;
         let mode = match refusal(&prepared) {
             Some(refusal) => prepared.preview.mode_despite_refusal().ok_or(refusal)?,
@@ -98,7 +121,7 @@ impl Run<'_> {
         if let Some(question) = question.filter(|_| prepared.preview.has_work()) {
             interrupts.before_start(question.ask(format!("Roll this out on {}?", cluster.text))).await?;
         }
-        let exit = self.roll_out(backend, &cluster, &prepared, mode, &mut interrupts).await?;
+        let exit = self.roll_out(backend, &cluster, (&request, &prepared), mode, &mut interrupts).await?;
         if mode == Mode::RollOut || !matches!(exit, Exit::Done | Exit::NodesLeft) {
             return Ok(exit);
         }
@@ -108,11 +131,25 @@ impl Run<'_> {
         self.show(&cluster, &prepared, false)?;
         refusal(&prepared).map_or(Ok(()), Err)?;
         let first = self.outcomes.replace(prepared.preview.outcomes_so_far());
-        let exit = self.roll_out(backend, &cluster, &prepared, Mode::RollOut, &mut interrupts).await;
+        let exit = self.roll_out(backend, &cluster, (&request, &prepared), Mode::RollOut, &mut interrupts).await;
         for outcome in self.outcomes.get_mut() {
             first.iter().find(|first| first.plan == outcome.plan).into_iter().for_each(|first| outcome.include(first));
         }
         exit
+    }
+
+    /// Notes who runs what and why, for the state, the history and the summary.
+    fn introduce(&mut self, user: String, cluster: &ClusterName, request: &Request, prepared: &Prepared) {
+        let (team, flags) = (&self.args.team, &self.args.preview);
+        let reason = team.reason.as_ref().map(|reason| clipped(reason, 500));
+        self.ticket =
+            vec![("Cluster", cluster.text.clone()), ("Date", utc(prepared.preview.taken)), ("By", user.clone())];
+        self.ticket.extend(reason.clone().map(|reason| ("Reason", reason)));
+        let (command, has_local_commands) =
+            (way_on::for_others(&prepared.preview, team.approved.is_some()), !request.local_commands.is_empty());
+        let invocation = Invocation { user, reason, command, has_local_commands, ..Invocation::default() };
+        self.author =
+            Author { invocation, is_narrowed: !flags.selection.only.is_empty() || !flags.files.plans.is_empty() };
     }
 
     fn show(&self, cluster: &ClusterName, prepared: &Prepared, will_ask: bool) -> Result<(), Fatal> {
@@ -138,7 +175,7 @@ impl Run<'_> {
         &mut self,
         backend: Backend,
         cluster: &ClusterName,
-        prepared: &Prepared,
+        (request, prepared): (&Request, &Prepared),
         mode: Mode,
         interrupts: &mut Interrupts,
     ) -> Result<Exit, Fatal> {
@@ -150,6 +187,7 @@ impl Run<'_> {
         let hooks = Hooks {
             before_node: real(&flags.before_node),
             check: real(&flags.check),
+            after_node: real(&flags.after_node),
             limit: flags.hook_timeout.unwrap_or(flags.node_timeout),
         };
         let run = runner::Apply {
@@ -157,6 +195,8 @@ impl Run<'_> {
             options: self.args.preview.job.options(),
             hooks,
             monitoring: self.monitoring.clone(),
+            author: self.author.clone(),
+            approved: self.args.team.approved.as_ref().map(|_| request),
             lock_timeout: flags.lock_timeout,
             mode,
             outcomes: &self.outcomes,

@@ -71,6 +71,34 @@ pub enum Command {
   nodeturn status
   nodeturn status k3s-agent -o json")]
     Status(Status),
+    /// Let the nodes in flight finish and start no other, until `resume`; from any machine
+    #[command(after_help = "Examples:
+  nodeturn pause k3s-agent -m 'checkout is slow'")]
+    Pause {
+        /// The plan's name
+        #[arg(value_parser = plan_name)]
+        plan: String,
+        /// Why, for whoever meets the pause
+        #[arg(short, long, value_name = "WHY")]
+        message: Option<String>,
+    },
+    /// Lift a pause
+    #[command(after_help = "Examples:
+  nodeturn resume k3s-agent")]
+    Resume {
+        /// The plan's name
+        #[arg(value_parser = plan_name)]
+        plan: String,
+    },
+    /// Print the output of a node's last Job
+    #[command(after_help = "Examples:
+  nodeturn logs worker-3 --follow")]
+    Logs(Logs),
+    /// Show past runs, the newest first: who, why, when, and what became of each node
+    #[command(after_help = "Examples:
+  nodeturn history --node worker-3
+  nodeturn history k3s-agent -o markdown")]
+    History(History),
     /// Take back all that a stopped or failed rollout holds: its Jobs, cordons and state
     #[command(after_help = "Examples:
   nodeturn abort k3s-agent
@@ -114,6 +142,9 @@ pub struct Preview {
     /// Exit with 10, not 0, from a preview that has work to do
     #[arg(long)]
     pub detailed_exitcode: bool,
+    /// Write what the preview shows to this file, for `apply --approved`
+    #[arg(long, value_name = "FILE", conflicts_with = "simulate")]
+    pub save: Option<std::path::PathBuf>,
     #[command(flatten)]
     pub files: Files,
     #[command(flatten)]
@@ -144,6 +175,8 @@ pub struct Apply {
     #[command(flatten)]
     pub preview: Preview,
     #[command(flatten)]
+    pub team: super::team_flags::TeamFlags,
+    #[command(flatten)]
     pub artifacts: ArtifactFlags,
 }
 
@@ -173,7 +206,35 @@ pub struct Render {
 }
 
 #[derive(Debug, Args)]
+pub struct Logs {
+    /// The node's name
+    pub node: String,
+    /// Only a Job of this plan
+    #[arg(long, value_name = "NAME", value_parser = plan_name)]
+    pub plan: Option<String>,
+    /// Go on until the Job has ended
+    #[arg(short, long)]
+    pub follow: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct History {
+    /// One plan; without it, all
+    #[arg(value_parser = plan_name)]
+    pub plan: Option<String>,
+    /// Only the turns of this node
+    #[arg(long, value_name = "NAME")]
+    pub node: Option<String>,
+    /// Format of the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: PreviewFormat,
+}
+
+#[derive(Debug, Args)]
 pub struct Status {
+    /// Show each change until interrupted; JSON is then one document a line
+    #[arg(short, long)]
+    pub watch: bool,
     /// One plan; without it, all
     #[arg(value_parser = plan_name)]
     pub plan: Option<String>,
@@ -222,6 +283,9 @@ pub struct Rbac {
     /// As for apply; it needs the right to patch pods
     #[arg(long)]
     pub surge: bool,
+    /// As for apply; silences through a Service need a right
+    #[arg(long, value_name = "MATCHERS", requires = "alertmanager")]
+    pub silence: Option<String>,
     /// As for apply; a Service needs a right
     #[arg(long, value_name = "PLACE")]
     pub prometheus: Option<String>,

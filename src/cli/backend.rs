@@ -2,8 +2,8 @@
 
 use super::exit::{Exit, Fatal};
 use super::flags::{Connection, Simulation};
-use crate::cluster::Live;
 use crate::cluster::sim::{Simulated, read_snapshot, sample_fleet};
+use crate::cluster::{Live, Objects};
 use crate::output::preview::ClusterName;
 use crate::output::terminal;
 use crate::text::some_of;
@@ -60,6 +60,14 @@ pub async fn open(connection: &Connection, simulation: &Simulation) -> Result<(B
     }
     let name = ClusterName { text: format!("simulated, from {what}"), simulated: true, context: None, server: None };
     Ok((Backend::Simulated(Simulated::new(model)), name))
+}
+
+/// Who the cluster takes us for. One older than 1.28 cannot say, and then it is the local user.
+pub async fn user(cluster: &impl Objects) -> String {
+    let (path, review) = ("/apis/authentication.k8s.io/v1/selfsubjectreviews", serde_json::json!({}));
+    let answer = cluster.send_to_path(http::Method::POST, path, Some(&review)).await.ok();
+    let name = answer.and_then(|answer| Some(answer.pointer("/status/userInfo/username")?.as_str()?.to_owned()));
+    crate::text::clipped(&name.or(std::env::var("USER").ok()).unwrap_or("an unknown user".into()), 200)
 }
 
 /// A pipe may never end, so it is read where that keeps no signal waiting.

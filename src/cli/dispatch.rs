@@ -2,7 +2,7 @@
 
 use super::args::{Cli, Command};
 use super::exit::{Exit, Fatal};
-use super::{abort, apply, preview, rbac, render, signals, status, validate};
+use super::{abort, apply, history, logs, pause, preview, rbac, render, signals, status, validate};
 use crate::output::{files, streams, terminal};
 use clap::{CommandFactory, FromArgMatches};
 use color_eyre::eyre::{Result, WrapErr};
@@ -87,12 +87,18 @@ async fn once_written(mut exit: Exit) -> Exit {
 
 async fn command(Cli { command, global }: &Cli) -> Result<Exit, Fatal> {
     match command {
-        Command::Apply(args) if args.dry_run => preview::run(&args.preview, global).await,
+        Command::Apply(args) if args.dry_run => {
+            preview::run(&args.preview, args.team.approved.as_deref(), global).await
+        }
         Command::Apply(args) => apply::run(args, global).await,
-        Command::Preview(args) => preview::run(args, global).await,
+        Command::Preview(args) => preview::run(args, None, global).await,
         Command::Validate(args) => validate::run(args, global),
         Command::Render(args) => render::run(args, global).await,
         Command::Status(args) => status::run(args, global).await,
+        Command::Pause { plan, message } => pause::pause(plan, message.as_deref(), global).await,
+        Command::Resume { plan } => pause::resume(plan, global).await,
+        Command::Logs(args) => logs::run(args, global).await,
+        Command::History(args) => history::run(args, global).await,
         Command::Abort(args) => abort::run(args, global).await,
         Command::Rbac(args) => rbac::run(args, global),
         Command::Completions { shell } => {

@@ -76,7 +76,13 @@ impl Fatal {
                 "See `nodeturn status`. To wait for it, pass --lock-timeout; to end it, use `nodeturn abort --force`."
                     .into(),
             ),
-            RunError::LockLost => (Exit::Locked, "`nodeturn status` shows where the rollout stands.".into()),
+            RunError::NotApproved(_) => (
+                Exit::Refused,
+                "Nothing was changed. Run it as it was reviewed, or save a new preview and have that reviewed.".into(),
+            ),
+            RunError::LockLost | RunError::Aborted(_) => {
+                (Exit::Locked, "`nodeturn status` shows where the rollout stands.".into())
+            }
             RunError::State { plan, fault } => (Exit::Refused, fault.remedy(plan)),
             RunError::SecretInUse { .. } => (
                 Exit::NodesLeft,

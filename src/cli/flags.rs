@@ -7,6 +7,7 @@ use crate::model::{Selector, names};
 use crate::plan::{
     Bundle, Expect, ForPlan, GroupBy, LoadOptions, Settings, Share, Switch, Version, duration, load, read_sources,
 };
+use crate::policy::finish_by::FinishBy;
 use crate::preflight::Check;
 use crate::text::{shell_word, some_of};
 use clap::{Args, ValueEnum};
@@ -185,7 +186,10 @@ pub struct Rollout {
     /// A local shell command that must pass before a node counts as good; it gets the same variables
     #[arg(long, value_name = "CMD", value_parser = way_on::filled_in)]
     pub check: Option<String>,
-    /// The time limit of --before-node, --check and --gate [default: --node-timeout]
+    /// A local shell command to run whenever a turn ends; it also gets NODETURN_RESULT
+    #[arg(long, value_name = "CMD", value_parser = way_on::filled_in)]
+    pub after_node: Option<String>,
+    /// The time limit of each local command [default: --node-timeout]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     pub hook_timeout: Option<Duration>,
     /// How long a suspended Job out of turn, or a pod without its Job, is left alone
@@ -197,6 +201,12 @@ pub struct Rollout {
     /// Wait for a closed window to open, in place of stopping
     #[arg(long)]
     pub wait_for_window: bool,
+    /// Start nodes even though the window is closed
+    #[arg(long, conflicts_with = "wait_for_window")]
+    pub ignore_window: bool,
+    /// Start no node that would not be done by this time, or by the end of its window
+    #[arg(long, value_name = "TIME|window", value_parser = FinishBy::parse)]
+    pub finish_by: Option<FinishBy>,
     /// How long to wait for a lock holder that is alive; a silent one is always waited out
     #[arg(long, value_name = "DURATION", default_value = "0", value_parser = duration::parse)]
     pub lock_timeout: Duration,
@@ -254,9 +264,12 @@ pub struct ArtifactFlags {
     /// Write a summary in Markdown
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
-    /// Write each node's Job logs to PLAN_NODE.log in this folder
+    /// Write each node's Job logs and hooks' output to PLAN_NODE.log in this folder
     #[arg(long, value_name = "DIR")]
     pub log_dir: Option<PathBuf>,
+    /// Keep the run's progress in this file, as Prometheus text
+    #[arg(long, value_name = "FILE")]
+    pub metrics: Option<PathBuf>,
 }
 
 fn namespace(name: &str) -> Result<String, &'static str> {

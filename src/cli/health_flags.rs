@@ -61,6 +61,7 @@ impl HealthFlags {
                 &self.alertmanager_token_file,
                 &self.alertmanager_ca,
             )?,
+            silence: None,
             command_limit,
         })
     }

@@ -3,26 +3,32 @@
 use super::args::{Global, Preview, PreviewFormat};
 use super::backend::{self, Backend, on_cluster};
 use super::exit::{Exit, Fatal};
-use super::validate;
+use super::{approval, validate};
 use crate::job::PullPolicy;
 use crate::output::preview::{ClusterName, View};
 use crate::output::{preview_json, preview_markdown, preview_text, terminal};
 use crate::plan::{Bundle, Settings};
 use crate::policy::{Limits, Scope, Waivers};
 use crate::preflight::{Check, RunOptions};
-use crate::runner::{self, Prepared, Request};
+use crate::runner::{self, Approving, Prepared, Request};
+use std::path::Path;
 use std::time::Duration;
 
 /// However short `--health-timeout` is, a `--gate` command may take this long.
 const LEAST_GATE_TIME: Duration = Duration::from_secs(10);
 
-pub async fn run(args: &Preview, global: &Global) -> Result<Exit, Fatal> {
+pub async fn run(args: &Preview, approved: Option<&Path>, global: &Global) -> Result<Exit, Fatal> {
     let bundle = load(args, global)?;
     if args.output == PreviewFormat::Json && !bundle.is_valid() {
         validate::print_json(&bundle);
     }
-    let request = request(args, validate::accept(bundle, global)?)?;
+    let request = request(args, validate::accept(bundle, global)?, approved)?;
     let (_, cluster, prepared) = look(args, global, &request).await?;
+    if let Some((approval, path)) =
+        prepared.approval.as_ref().zip(args.save.as_ref()).filter(|_| !prepared.preview.is_refused())
+    {
+        approval::save(approval, path)?;
+    }
     let view = view(args, global, &cluster, &prepared);
     let written = match args.output {
         PreviewFormat::Text => terminal::out(&preview_text::document(&view)),
@@ -54,7 +60,7 @@ pub fn load(args: &Preview, global: &Global) -> Result<Bundle, Fatal> {
     args.files.load_with_caps(&global.connection, settings, &selection.concurrency)
 }
 
-pub fn request(args: &Preview, mut bundle: Bundle) -> Result<Request, Fatal> {
+pub fn request(args: &Preview, mut bundle: Bundle, approved: Option<&Path>) -> Result<Request, Fatal> {
     let Preview { selection, rollout, health, .. } = args;
     let health_timeout = health.health_timeout.unwrap_or(rollout.node_timeout);
     let monitoring = health.monitoring(rollout.hook_timeout.unwrap_or(health_timeout.max(LEAST_GATE_TIME)))?;
@@ -68,6 +74,9 @@ pub fn request(args: &Preview, mut bundle: Bundle) -> Result<Request, Fatal> {
         health_timeout,
         job_retries: args.job.job_retries,
         wait_for_window: rollout.wait_for_window,
+        ignore_window: rollout.ignore_window,
+        finish_by: rollout.finish_by,
+        after_node_hook: rollout.after_node.is_some(),
         parallel: selection.parallel,
         before_node_hook: rollout.before_node.is_some(),
         check_hook: rollout.check.is_some(),
@@ -82,15 +91,28 @@ pub fn request(args: &Preview, mut bundle: Bundle) -> Result<Request, Fatal> {
             deleted_node: allows(Check::DeletedNode),
         },
     };
-    let scope =
-        Scope { only: selection.only.iter().cloned().collect(), skip: selection.skip.iter().cloned().collect() };
+    let scope = Scope {
+        only: selection.only.iter().cloned().collect(),
+        skip: selection.skip.iter().cloned().collect(),
+        approved: None,
+    };
     let run = RunOptions {
         limits,
         scope,
         rerun: selection.rerun,
         allow: rollout.allow.iter().copied().collect(),
         max_unavailable: health.max_unavailable,
+        approved_nodes: Default::default(),
         will_apply: false,
+    };
+    let hooks =
+        [("--before-node", &rollout.before_node), ("--check", &rollout.check), ("--after-node", &rollout.after_node)];
+    let hooks = hooks.into_iter().filter_map(|(flag, command)| Some((flag, command.clone()?)));
+    let local_commands = hooks.chain((!health.gates.is_empty()).then(|| ("--gate", health.gates.join("\0")))).collect();
+    let approving = match approved {
+        Some(path) => Approving::HoldTo(Box::new(approval::load(path)?)),
+        None if args.save.is_some() => Approving::Save,
+        None => Approving::No,
     };
     // In a pod the downward API can say it; on a node itself, the host's name does.
     let own_node =
@@ -101,6 +123,8 @@ pub fn request(args: &Preview, mut bundle: Bundle) -> Result<Request, Fatal> {
         options: args.job.options(),
         run,
         monitoring,
+        local_commands,
+        approving,
         own_node,
     })
 }

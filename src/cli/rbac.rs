@@ -32,6 +32,10 @@ pub fn run(args: &Rbac, global: &Global) -> Result<Exit, Fatal> {
             place.as_ref().map(|place| parse_place(flag, place)).transpose()?.and_then(|place| place.right("get")),
         );
     }
+    if let Some(place) = args.alertmanager.as_ref().filter(|_| args.silence.is_some() && !args.read_only) {
+        let place = parse_place("alertmanager", place)?;
+        rights.extend(["create", "delete"].into_iter().filter_map(|verb| place.right(verb)));
+    }
     let namespaces: BTreeSet<&str> = rights.iter().map(|right| right.namespace.as_str()).collect();
     let mut items = Vec::new();
     for namespace in namespaces {

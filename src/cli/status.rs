@@ -4,26 +4,56 @@ use super::args::{Format, Global, Status};
 use super::backend;
 use super::exit::{Exit, Fatal};
 use crate::cluster::{Cause, Found, Live, Reads, Records, briefly, first_contact};
-use crate::model::{PlanId, StoredState};
-use crate::output::status::PlanStatus;
+use crate::model::{Note, NoteKind, Pause, PlanId, StoredState};
+use crate::output::status::{ClusterStatus, Cordon, PlanStatus};
 use crate::output::terminal;
-
 use crate::runner::RunError;
 use crate::text::{harmless, some_of};
-use serde_json::json;
+use std::time::Duration;
+
+const WATCH_EVERY: Duration = Duration::from_secs(2);
 
 pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
     let (cluster, name) = backend::connect(&global.connection).await?;
     let fatal = |error| Fatal::of_run(error, &name.text);
-    let states = recorded(&cluster, global, args.plan.as_deref()).await.map_err(fatal)?;
-    let unread = |error| fatal(RunError::while_trying("read the cluster")(error));
+    let mut shown = None;
+    loop {
+        let (mut status, unusable) = match look(&cluster, args, global).await {
+            // The API server may well be away during an upgrade.
+            Err(RunError::Api { error, .. }) if shown.is_some() && error.may_pass() => {
+                terminal::err(&terminal::yellow(&error.message));
+                tokio::time::sleep(WATCH_EVERY).await;
+                continue;
+            }
+            looked => looked.map_err(fatal)?,
+        };
+        status.cluster = Some(&name);
+        let is_news = shown.replace(status.gist()) != shown;
+        let written = match args.output {
+            Format::Json if args.watch => !is_news || terminal::out_json_line(&status),
+            Format::Json => terminal::out_json(&status),
+            Format::Text if args.watch => terminal::show_again(&status.text(cluster.now()), is_news),
+            Format::Text => terminal::out(&status.text(cluster.now())),
+        };
+        if !args.watch || !written || unusable.is_some() {
+            return unusable.map_or(Ok(Exit::Done.if_written(written)), |error| Err(fatal(error)));
+        }
+        tokio::time::sleep(WATCH_EVERY).await;
+    }
+}
+
+/// With why a state cannot be shown.
+async fn look<'a>(
+    cluster: &Live,
+    args: &Status,
+    global: &Global,
+) -> Result<(ClusterStatus<'a>, Option<RunError>), RunError> {
+    let unread = || RunError::while_trying("read the cluster");
+    let states = recorded(cluster, global, args.plan.as_deref()).await?;
+    let pauses = notes(cluster, NoteKind::Pause, global, args.plan.as_deref()).await?;
     let nodes = match briefly(async || cluster.nodes().await).await {
         Err(error) if states.is_empty() && error.cause == Cause::Forbidden => Vec::new(),
-        nodes => nodes.map_err(unread)?,
-    };
-    let is_wanted = |plan: &PlanId| {
-        args.plan.as_ref().is_none_or(|name| plan.name == *name)
-            && global.connection.namespace.as_ref().is_none_or(|name| plan.namespace == *name)
+        nodes => nodes.map_err(unread())?,
     };
     let is_listed = |plan: &PlanId, node: &str| {
         states
@@ -32,47 +62,34 @@ pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
             .flat_map(|stored| &stored.state)
             .any(|state| state.applying.contains(node))
     };
-    let cordons: Vec<_> = nodes
-        .iter()
-        .filter_map(|node| Some((&node.name, PlanId::from_mark(node.cordon_mark()?)?)))
-        .filter(|(node, plan)| is_wanted(plan) && !is_listed(plan, node))
+    let marks = nodes.iter().filter_map(|node| Some((&node.name, PlanId::from_mark(node.cordon_mark()?)?)));
+    let unrecorded =
+        marks.filter(|(node, plan)| is_wanted(plan, global, args.plan.as_deref()) && !is_listed(plan, node));
+    let cordons = unrecorded
+        .map(|(node, plan)| Cordon { node: node.clone(), plan: plan.name, namespace: plan.namespace })
         .collect();
-    let (mut plans, mut unusable) = (Vec::new(), None);
+    let (mut status, mut unusable) =
+        (ClusterStatus { format: 1, cluster: None, plans: Vec::new(), cordons, instead: None }, None);
     for StoredState { plan, state, .. } in states {
-        let lease = briefly(async || cluster.lease(&plan.namespace).await.found()).await.map_err(unread)?;
+        let lease = briefly(async || cluster.lease(&plan.namespace).await.found()).await.map_err(unread())?;
+        let pause = pauses.iter().find(|note| note.plan == plan).map(Pause::from);
         match state {
-            Ok(state) => plans.push(PlanStatus::new(&plan, &state, &nodes, lease)),
-            Err(fault) => unusable = Some(fatal(RunError::State { plan, fault })),
+            Ok(state) => status.plans.push(PlanStatus::new(&plan, &state, &nodes, lease, pause, cluster.now())),
+            Err(fault) => unusable = Some(RunError::State { plan, fault }),
         }
     }
-    let written = match args.output {
-        Format::Json => {
-            let cordons: Vec<_> = cordons
-                .iter()
-                .map(|(node, plan)| json!({"node": node, "plan": plan.name, "namespace": plan.namespace}))
-                .collect();
-            terminal::out_json(&json!({"format": 1, "cluster": name, "plans": plans, "cordons": cordons}))
-        }
-        Format::Text => {
-            let mut blocks = vec![format!("{} {}", terminal::bold("Cluster:"), harmless(&name.text))];
-            blocks.extend(plans.iter().map(|plan| plan.text(cluster.now())));
-            if plans.is_empty() && unusable.is_none() {
-                blocks.push(match &args.plan {
-                    Some(plan) => format!("No rollout of plan {plan} is recorded.{}", others(&cluster, global).await),
-                    None => "No rollout is recorded.".into(),
-                });
-            }
-            blocks.extend(cordons.iter().map(|(node, plan)| {
-                let remedy = format!("nodeturn abort {} -n {}", plan.name, plan.namespace);
-                harmless(&format!(
-                    "{node} is cordoned by plan {plan}, which has no record of it. To lift that: {remedy}"
-                ))
-                .into_owned()
-            }));
-            terminal::out(&blocks.join("\n\n"))
-        }
-    };
-    unusable.map_or(Ok(Exit::Done.if_written(written)), Err)
+    if status.plans.is_empty() && unusable.is_none() {
+        status.instead = Some(match &args.plan {
+            Some(plan) => format!("No rollout of plan {plan} is recorded.{}", others(cluster, global).await),
+            None => "No rollout is recorded.".into(),
+        });
+    }
+    Ok((status, unusable))
+}
+
+fn is_wanted(plan: &PlanId, global: &Global, name: Option<&str>) -> bool {
+    name.is_none_or(|name| plan.name == name)
+        && global.connection.namespace.as_ref().is_none_or(|named| plan.namespace == *named)
 }
 
 /// A sentence for whoever may have mistyped a plan's name.
@@ -85,20 +102,39 @@ pub async fn others(cluster: &Live, global: &Global) -> String {
     }
 }
 
-/// The states in the namespace that `-n` names or, without it, in all that can be seen.
+/// Refuses to choose between plans of one name.
+pub fn only_one<'a>(mut plans: impl ExactSizeIterator<Item = &'a PlanId>) -> Result<Option<&'a PlanId>, Fatal> {
+    if plans.len() > 1 {
+        let message = format!("there is more than one plan of this name: {}", some_of(plans, 5));
+        return Err(Fatal::new(Exit::Usage, message, "Name the namespace with -n."));
+    }
+    Ok(plans.next())
+}
+
+/// Those in the namespace that `-n` names or, without it, in all that can be seen.
+pub async fn notes(cluster: &Live, kind: NoteKind, global: &Global, plan: Option<&str>) -> Result<Vec<Note>, RunError> {
+    let notes = first_contact(async || cluster.notes(kind, global.connection.namespace_or_default()).await).await;
+    Ok(notes
+        .map_err(RunError::while_trying("read the cluster"))?
+        .into_iter()
+        .filter(|note| is_wanted(&note.plan, global, plan))
+        .collect())
+}
+
+/// The same, of the states.
 pub async fn recorded(cluster: &Live, global: &Global, plan: Option<&str>) -> Result<Vec<StoredState>, RunError> {
-    let connection = &global.connection;
-    let namespace = connection.namespace_or_default();
+    let namespace = global.connection.namespace_or_default();
     let unread = || RunError::while_trying("read the cluster");
     let mut states = first_contact(async || cluster.states(namespace).await).await.map_err(unread())?;
-    states.retain(|stored| {
-        plan.is_none_or(|plan| stored.plan.name == plan)
-            && connection.namespace.as_ref().is_none_or(|named| stored.plan.namespace == *named)
-    });
+    states.retain(|stored| is_wanted(&stored.plan, global, plan));
     // One that has lost its label is still in the way of a run, and so must be found.
     if let Some(name) = plan.filter(|_| states.is_empty()) {
         let plan = PlanId { namespace: namespace.to_owned(), name: name.to_owned() };
-        states.extend(briefly(async || cluster.state(&plan).await.found()).await.map_err(unread())?);
+        match briefly(async || cluster.state(&plan).await.found()).await {
+            // The rights that `rbac` prints name their plans, so a misspelt name is forbidden.
+            Err(error) if error.is_withheld() => {}
+            found => states.extend(found.map_err(unread())?),
+        }
     }
     Ok(states)
 }

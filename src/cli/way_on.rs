@@ -7,11 +7,38 @@ use crate::text::{shell_word, without_credentials};
 
 /// Stands for a value that may be secret.
 const HIDDEN: &str = "…";
+const LONGEST_STORED: usize = 4000;
 
 /// Refuses a suggested command that was pasted as it is.
 pub fn filled_in(value: &str) -> Result<String, String> {
     let is_hidden = value == HIDDEN || value.split_once('=').is_some_and(|(_, value)| value == HIDDEN);
     if is_hidden { Err(format!("put your own value in place of {HIDDEN}")) } else { Ok(value.to_owned()) }
+}
+
+/// This run's command for someone on another machine, with each plan's version. `None` if it is too long to store.
+pub fn for_others(preview: &crate::preflight::Preview, is_approved: bool) -> Option<String> {
+    let own = [
+        "--kubeconfig",
+        "--context",
+        "--as",
+        "--as-group",
+        "--notify",
+        "--notify-format",
+        "--reason",
+        "--junit",
+        "--summary",
+        "--log-dir",
+        "--metrics",
+        "--output",
+        "-o",
+    ];
+    let mut command = own.into_iter().fold(CommandLine::of_this_process(), |command, flag| command.with(flag, [""; 0]));
+    command.words.retain(|(_, word)| !["--yes", "-y", "-o"].contains(&word.as_str()));
+    if !is_approved {
+        command = command
+            .with("--to", preview.plans.iter().map(|plan| format!("{}={}", plan.rules.id.name, plan.rules.version)));
+    }
+    Some(command.text()).filter(|text| text.len() <= LONGEST_STORED)
 }
 
 pub fn commands(args: &Preview, outcomes: &[Outcome]) -> Vec<String> {
@@ -53,10 +80,12 @@ pub fn commands(args: &Preview, outcomes: &[Outcome]) -> Vec<String> {
         }
         _ => vec![again],
     };
-    commands
-        .into_iter()
-        .map(|command| command.words.into_iter().map(|(_, word)| word).collect::<Vec<_>>().join(" "))
-        .collect()
+    let is_paused = matches!(obstacle, Some(Obstacle::Paused(_)));
+    let paused = outcomes
+        .iter()
+        .filter(|it| is_paused && matches!(it.stop, Some(Stop::Blocked { obstacle: Obstacle::Paused(_), .. })));
+    let resumes = paused.map(|it| format!("{} resume {} -n {}", program_name(), it.plan.name, it.plan.namespace));
+    resumes.chain(commands.iter().map(CommandLine::text)).collect()
 }
 
 #[derive(Clone)]
@@ -76,7 +105,7 @@ impl CommandLine {
             };
             let word = match flag {
                 "--var" => format!("{prefix}{}={HIDDEN}", shell_word(value.split('=').next().unwrap_or_default())),
-                "--before-node" | "--check" | "--gate" => format!("{prefix}{HIDDEN}"),
+                "--before-node" | "--check" | "--gate" | "--after-node" | "--notify" => format!("{prefix}{HIDDEN}"),
                 "--prometheus" | "--alertmanager" if without_credentials(value) != value => format!("{prefix}{HIDDEN}"),
                 _ => format!("{prefix}{}", shell_word(value)),
             };
@@ -84,9 +113,14 @@ impl CommandLine {
                 if argument.starts_with("--") && prefix.is_empty() { &argument } else { flag }.to_owned(),
                 word,
             ));
-            previous = argument;
+
+            previous = if argument.starts_with('-') { argument } else { String::new() };
         }
         Self { words }
+    }
+
+    fn text(&self) -> String {
+        self.words.iter().map(|(_, word)| word.as_str()).collect::<Vec<_>>().join(" ")
     }
 
     /// Gives a flag these values, in place of any that it has.

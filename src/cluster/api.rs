@@ -3,8 +3,8 @@
 use super::{ApiError, Kind};
 use crate::job::{JobOptions, JobOrder};
 use crate::model::{
-    Budgets, DaemonSets, Feed, Job, Lease, Name, Node, NodePatch, Observation, PlanId, Pod, PodsByNode, Right, State,
-    StoredState, SurgeMark, Wire, Workload, WorkloadSpec, Workloads,
+    Budgets, DaemonSets, Feed, Job, Lease, Name, Node, NodePatch, Note, NoteKind, Observation, PlanId, Pod, PodsByNode,
+    Right, State, StoredState, SurgeMark, Wire, Workload, WorkloadSpec, Workloads,
 };
 use crate::plan::Target;
 use jiff::Timestamp;
@@ -68,18 +68,24 @@ pub trait Records {
     async fn states(&self, namespace: &str) -> Result<Vec<StoredState>>;
     async fn write_state(&self, plan: &PlanId, state: &State, revision: Option<&str>) -> Result<Name>;
     async fn delete_state(&self, plan: &PlanId, revision: &str) -> Result<()>;
+    /// As far as for states.
+    async fn notes(&self, kind: NoteKind, namespace: &str) -> Result<Vec<Note>>;
+    async fn write_note(&self, kind: NoteKind, plan: &PlanId, text: &str, revision: Option<&str>) -> Result<()>;
+    async fn delete_note(&self, kind: NoteKind, plan: &PlanId) -> Result<()>;
 }
 
 /// Any other object, for preflight and for what is created before the first node. `None` stands for no namespace.
 pub trait Objects {
-    /// Adds what can be read of volumes, of namespaces and, if asked, of Deployments.
-    async fn add_details(&self, workloads: &mut Workloads, with_deployments: bool) -> Result<()>;
+    /// Adds what can be read of volumes, namespaces and Deployments.
+    async fn add_details(&self, workloads: &mut Workloads) -> Result<()>;
     async fn allows(&self, right: &Right) -> Result<bool>;
     /// The namespace and name of the pod that we run in.
     fn own_pod(&self) -> Option<(String, String)>;
     async fn get<T: DeserializeOwned>(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Result<T>;
     /// For discovery, kinds that only the cluster knows, and the proxy to a Service.
     async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<T>;
+    /// The answer is null if it has no body.
+    async fn send_to_path(&self, method: http::Method, path: &str, body: Option<&Value>) -> Result<Value>;
     async fn list(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Wire>>;
     async fn create(&self, kind: Kind, namespace: Option<&str>, manifest: &Value, effect: Effect) -> Result<()>;
     async fn patch(&self, kind: Kind, namespace: &str, name: &str, patch: &Value, effect: Effect) -> Result<()>;
@@ -125,5 +131,6 @@ pub struct Announcement {
     pub node: Name,
     pub uid: Name,
     pub is_warning: bool,
+    pub reason: &'static str,
     pub message: String,
 }

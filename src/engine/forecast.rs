@@ -125,7 +125,7 @@ fn shorten(plan: &mut PlanInput) {
     (rules.cordon, rules.recovers, rules.delay, rules.job_deadline) = (false, false, Duration::ZERO, None);
     rules.drain.iter_mut().for_each(|drain| drain.surge = false);
     let limits = &mut rules.limits;
-    (limits.before_node_hook, limits.check_hook) = (false, false);
+    (limits.before_node_hook, limits.check_hook, limits.finish_by) = (false, false, None);
     (limits.node_timeout, limits.health_timeout, limits.settle) = (PATIENCE, PATIENCE, Duration::ZERO);
     // These refuse the whole run and are reported as findings; the order is shown regardless.
     (limits.waivers.downgrade, limits.waivers.skip_minor) = (true, true);

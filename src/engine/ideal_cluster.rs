@@ -5,7 +5,7 @@
 use super::{Action, Call, Chore, Input, Output, Reply};
 use crate::job::JobOrder;
 use crate::model::{
-    ApplyingList, Budget, Change, Entry, Feed, Flaw, GateReading, Job, JobEnd, JobKind, Name, Node, Observation,
+    ApplyingList, Budget, Change, Entry, Feed, Flaw, GateReading, Job, JobEnd, JobKind, Name, Node, Note, Observation,
     Outcome, PodHealth, Readiness, StoredState, keys,
 };
 use crate::policy::audit::Audit;
@@ -23,6 +23,7 @@ pub struct IdealCluster {
     jobs: BTreeMap<Name, BTreeMap<Name, Job>>,
     job_nodes: BTreeMap<Name, Name>,
     states: Vec<StoredState>,
+    pauses: Vec<Note>,
     budgets: Vec<Budget>,
     /// The nodes that were found unwell in mid-turn, each with its plan, and are taken to recover.
     recovered: BTreeSet<(usize, Name)>,
@@ -41,6 +42,7 @@ impl IdealCluster {
             jobs: BTreeMap::new(),
             job_nodes: BTreeMap::new(),
             states: Vec::new(),
+            pauses: plans.iter().flat_map(|plan| plan.facts.pause.clone()).collect(),
             budgets: Vec::new(),
             recovered: BTreeSet::new(),
             mended: BTreeSet::new(),
@@ -168,6 +170,7 @@ impl IdealCluster {
                 Observation::Job(name, Change::Listed(self.jobs.values().flat_map(BTreeMap::values).cloned().collect()))
             }
             Feed::States(name) => Observation::State(name, Change::Listed(self.states.clone())),
+            Feed::Pauses(name) => Observation::Pause(name, Change::Listed(self.pauses.clone())),
             Feed::OurPods(name) => Observation::OurPod(name, Change::Listed(Vec::new())),
             Feed::PodsOn(name) => Observation::PodOn(name, Change::Listed(Vec::new())),
         };

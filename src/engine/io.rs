@@ -141,12 +141,21 @@ pub enum Chore {
     SetTtl {
         job: Name,
         uid: Name,
+        /// For as long as its node stays failed, and not only for the usual time.
+        keep: bool,
     },
     DeleteProbe(Name),
-    /// A Kubernetes Event on the node: it has started, or failed.
+    /// A Kubernetes Event on the node.
     Announce {
         node: Name,
         uid: Name,
-        failure: Option<Box<Failure>>,
+        news: News,
     },
+}
+
+#[derive(Debug)]
+pub enum News {
+    Started,
+    Done,
+    Failed(Box<Failure>),
 }

@@ -33,7 +33,7 @@ mod work_queue;
 
 pub use forecast::{Forecast, ForecastInput, NodeForecast, forecast};
 pub use ideal_cluster::IdealCluster;
-pub use io::{Action, Call, Chore, Input, Now, Output, Reply};
+pub use io::{Action, Call, Chore, Input, News, Now, Output, Reply};
 pub use rollout::{PlanInput, PreflightFacts};
 pub use root::Engine;
 pub use view::Mode;

@@ -4,6 +4,7 @@ use super::view::View;
 use crate::model::{Name, Node, NodeResult};
 use crate::policy::{Rules, Standing};
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 #[derive(Default)]
 pub struct Results {
@@ -13,6 +14,8 @@ pub struct Results {
     deleted: Vec<Name>,
     canaries_left: usize,
     ahead_of_canaries: Vec<Name>,
+    /// Of the turns that upgraded a node. The history's estimate counts as one.
+    times: (u32, Duration),
     failures: usize,
     has_canary_failed: bool,
 }
@@ -30,6 +33,17 @@ impl Results {
             self.failures += 1;
             self.has_canary_failed |= self.canaries_left > 0;
         }
+    }
+
+    /// Returns what is now expected of a turn.
+    pub fn note_time(&mut self, took: Duration) -> Duration {
+        self.times = (self.times.0 + 1, self.times.1.saturating_add(took));
+        self.turn_time()
+    }
+
+    /// Zero while nothing is known.
+    pub fn turn_time(&self) -> Duration {
+        self.times.1.checked_div(self.times.0).unwrap_or_default()
     }
 
     pub fn record_deletion(&mut self, node: &Name) {

@@ -17,8 +17,8 @@ use super::view::{Mode, Shared, View};
 use super::work_queue::{Ticket, WorkKey};
 use super::{Action, Call, Now, Output, Reply};
 use crate::model::{
-    ApplyingList, Catalogue, DaemonSets, Demand, Entry, Event, GateReading, Halt, Name, NodeResult, Outcome, State,
-    Stop, Unwell,
+    ApplyingList, Catalogue, DaemonSets, Demand, Entry, Event, GateReading, Halt, Name, NodeResult, Note, Outcome,
+    State, Stop, Unwell,
 };
 use crate::policy::{Rules, Standing};
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,6 +49,10 @@ pub struct PreflightFacts {
     pub is_unfinished: bool,
     /// One for each of the plan's gates.
     pub readings: Vec<GateReading>,
+    /// The pause that the plan was under when the run began. The run ends at that one, and waits at any other.
+    pub pause: Option<Note>,
+    /// By the history.
+    pub turn_time: Option<Duration>,
     pub is_forecast: bool,
 }
 
@@ -82,12 +86,13 @@ pub struct Rollout {
 
 impl Rollout {
     pub fn new(place: usize, PlanInput { rules, state, mut facts }: PlanInput) -> Self {
-        let slots = Slots::new(state);
+        let (mut slots, mut results) = (Slots::new(state), Results::default());
+        facts.turn_time.inspect(|time| slots.writer.note_turn_time(results.note_time(*time)));
         let shared = Shared {
             probes: Probes::new(&rules.id.name, &slots.writer.run()),
             slots,
             candidates: Candidates::default(),
-            results: Results::default(),
+            results,
             demands: Demands::new(std::mem::take(&mut facts.demands), facts.is_forecast),
             gates: Gates::default(),
             crowded: Crowded::default(),
@@ -120,9 +125,13 @@ impl Rollout {
         // Percentages are worked out once, so that the cap cannot shrink under the list.
         let selected = view.rules.count_selected(view.inventory.nodes().map(Rc::as_ref));
         let listed = shared.slots.open(if mode == Mode::FinishBegun { 0 } else { view.rules.cap(selected) });
-        self.admission = Admission::new(view.rules.settings.max_failures.map_or(0, |share| share.of(selected)));
+        self.admission = Admission::new(
+            view.rules.settings.max_failures.map_or(0, |share| share.of(selected)),
+            self.facts.pause.as_ref(),
+        );
         if matches!(mode, Mode::RollOut | Mode::FinishListed) {
             let (version, hash) = (view.rules.version.clone(), view.rules.hash.clone());
+            shared.slots.writer.note_start();
             let nodes = shared.candidates.queued() + listed.len();
             shared.out.tell(Event::PlanStarted { version, hash, concurrency: shared.slots.cap(), nodes });
         }

@@ -2,7 +2,7 @@
 //!
 //! One write is under way at a time and carries every change made before it, so many admissions cost one swap.
 
-use crate::model::{ApplyingList, Name, RolloutBaseline, State, StoredFailure, StoredWait};
+use crate::model::{ApplyingList, Name, RolloutBaseline, Stage, State, StoredFailure, StoredWait};
 use std::time::Duration;
 
 /// How long a change that nothing waits for may wait for a write that is needed anyway.
@@ -57,6 +57,15 @@ impl StateWriter {
             self.state.waiting = waiting;
             self.write_soon(now);
         }
+    }
+
+    /// These two go out with the next write.
+    pub fn note_turn_time(&mut self, time: Duration) {
+        self.state.turn_seconds = Some(time.as_secs());
+    }
+
+    pub fn note_start(&mut self) {
+        self.state.stage = Some(Stage::Running);
     }
 
     pub fn write_soon(&mut self, now: Duration) {

@@ -204,7 +204,16 @@ fn all_plans_of_a_namespace_share_one_set_of_watches() {
     let feeds: Vec<Feed> =
         outputs.into_iter().filter_map(|it| if let Output::Watch(feed) = it { Some(feed) } else { None }).collect();
     let namespace = || Name::from("system-upgrade");
-    assert_eq!(feeds, [Feed::Nodes, Feed::Jobs(namespace()), Feed::States(namespace()), Feed::OurPods(namespace())]);
+    assert_eq!(
+        feeds,
+        [
+            Feed::Nodes,
+            Feed::Jobs(namespace()),
+            Feed::States(namespace()),
+            Feed::Pauses(namespace()),
+            Feed::OurPods(namespace())
+        ]
+    );
 }
 
 fn names() -> impl Strategy<Value = BTreeSet<String>> {

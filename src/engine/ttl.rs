@@ -11,7 +11,8 @@ use std::collections::BTreeMap;
 enum Ttl {
     /// It is set once this write has recorded the Job's result.
     After(Fence),
-    Asked,
+    /// With whether it is to be kept.
+    Asked(bool),
 }
 
 #[derive(Default)]
@@ -19,33 +20,47 @@ pub struct Ttls(BTreeMap<Name, Ttl>);
 
 impl Ttls {
     pub fn look(&mut self, name: &Name, view: View, shared: &mut Shared) {
-        let Some(job) = view.jobs.job(name).filter(|job| is_due(job, view, shared)) else {
+        let Some((job, keep)) = view.jobs.job(name).and_then(|job| Some((job, due(job, view, shared)?))) else {
             self.0.remove(name);
             return;
         };
         let writer = &shared.slots.writer;
         let ttl = self.0.entry(name.clone()).or_insert(Ttl::After(writer.latest()));
         match *ttl {
-            Ttl::After(fence) if writer.has_passed(fence) => {
-                shared.out.chore(Chore::SetTtl { job: name.clone(), uid: job.uid.clone() });
-                *ttl = Ttl::Asked;
+            Ttl::After(fence) if !writer.has_passed(fence) => {
+                shared.out.queue.wake_after_store(WorkKey::Job(name.clone()))
             }
-            Ttl::After(_) => shared.out.queue.wake_after_store(WorkKey::Job(name.clone())),
-            Ttl::Asked => {}
+            Ttl::Asked(kept) if kept == keep => {}
+            _ => {
+                shared.out.chore(Chore::SetTtl { job: name.clone(), uid: job.uid.clone(), keep });
+                *ttl = Ttl::Asked(keep);
+            }
         }
     }
 }
 
-fn is_due(job: &Job, view: View, shared: &Shared) -> bool {
-    let is_evidence = || match shared.slots.list().get(&job.node) {
-        Some(entry) => entry.phase != Phase::Failed,
-        None => is_unrecorded_success(job, view, shared),
+/// `Some` if the Job needs a TTL now, with whether that is the one of a failed node.
+fn due(job: &Job, view: View, shared: &Shared) -> Option<bool> {
+    if matches!(view.mode, Mode::Idle | Mode::Abort)
+        || job.has_ttl && !job.is_kept
+        || job.deleting
+        || !view.jobs.is_finished(job)
+    {
+        return None;
+    }
+    let keep = match shared.slots.list().get(&job.node) {
+        Some(entry) => (entry.phase == Phase::Failed).then_some(true)?,
+        None if is_unrecorded_success(job, view, shared) => return None,
+        // A node whose `prepare` has failed is off the list, and still to be retried.
+        None => {
+            let is_waiting = matches!(
+                shared.candidates.standing(&job.node),
+                Some(Standing::Pending | Standing::NotReady | Standing::Excluded)
+            );
+            matches!(job.end, Some(JobEnd::Failed { .. })) && *job.hash == view.rules.hash && is_waiting
+        }
     };
-    !matches!(view.mode, Mode::Idle | Mode::Abort)
-        && !job.has_ttl
-        && !job.deleting
-        && view.jobs.is_finished(job)
-        && !is_evidence()
+    (!job.has_ttl || !keep).then_some(keep)
 }
 
 /// An upgrade that succeeded, and whose result nobody recorded: its node need not run it again.

@@ -1,6 +1,6 @@
 //! What the applying list records of one node: enough for any later run to go on with its turn.
 
-use super::{Failure, Name, Node, NodeBaseline, Phase, Roles, Unwell};
+use super::{Failure, Name, Node, NodeBaseline, Phase, Roles, Wait};
 use crate::text::clipped;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -51,7 +51,7 @@ pub struct Entry {
     /// The first attempt's. `None` if no run has noted it, and then the node's workloads are not checked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Rc<NodeBaseline>>,
-    /// What keeps it from recovering, for `status`.
+    /// What it waits for, for `status`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting: Option<StoredWait>,
 }
@@ -94,9 +94,9 @@ pub struct StoredFailure {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredWait(pub String);
 
-impl From<&Unwell> for StoredWait {
-    fn from(unwell: &Unwell) -> Self {
-        Self(clipped(&unwell.to_string(), STORED_MESSAGE))
+impl From<&Wait> for StoredWait {
+    fn from(wait: &Wait) -> Self {
+        Self(clipped(&wait.to_string(), STORED_MESSAGE))
     }
 }
 

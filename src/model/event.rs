@@ -87,16 +87,21 @@ pub enum Event {
 }
 
 impl Event {
+    /// The node whose turn has ended with this event, and one word for how.
+    pub fn turn_result(&self) -> Option<(&Name, &'static str)> {
+        Some(match self {
+            Self::NodeDone { node, .. } => (node, "done"),
+            Self::NodeFailed { node, .. } => (node, "failed"),
+            Self::NodeSkipped { node, reason } => (node, reason.into()),
+            Self::NodeHandedBack { node } => (node, "handed-back"),
+            Self::NodeHeld { node, .. } => (node, "held"),
+            _ => return None,
+        })
+    }
+
     /// The node that is no longer in flight after this event.
     pub fn ended_turn(&self) -> Option<&Name> {
-        match self {
-            Self::NodeDone { node, .. }
-            | Self::NodeFailed { node, .. }
-            | Self::NodeSkipped { node, .. }
-            | Self::NodeHandedBack { node }
-            | Self::NodeHeld { node, .. } => Some(node),
-            _ => None,
-        }
+        self.turn_result().map(|(node, _)| node)
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Job {
     pub dormant: bool,
     /// We set the TTL once the result is recorded.
     pub has_ttl: bool,
+    /// Its TTL is [`Job::KEPT`].
+    pub is_kept: bool,
     pub end: Option<JobEnd>,
     pub mounted_secrets: Vec<String>,
 }
@@ -51,6 +53,9 @@ impl JobKind {
 }
 
 impl Job {
+    /// The TTL of a failed node's Jobs, whose logs are needed until it is retried or given up.
+    pub const KEPT: std::time::Duration = std::time::Duration::from_secs(i32::MAX as u64);
+
     pub fn is_nodeturns(&self) -> bool {
         &*self.controller == keys::US
     }
@@ -58,6 +63,11 @@ impl Job {
     /// The two labels, and nothing else, make a Job ours.
     pub fn belongs_to(&self, plan: &PlanId) -> bool {
         self.is_nodeturns() && *self.namespace == plan.namespace && *self.plan == plan.name
+    }
+
+    /// False for one that an earlier rollout has finished with, and that goes by itself.
+    pub fn is_of_round(&self, hash: &str) -> bool {
+        *self.hash == *hash || !self.has_ttl || self.is_kept
     }
 
     /// With one completion a pod's success is final, and it shows a second before the Job's condition.
@@ -90,6 +100,7 @@ impl From<Wire> for Job {
             created: metadata.creation_timestamp.unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
             dormant: spec.suspend || spec.parallelism == Some(0),
+            is_kept: spec.ttl_seconds_after_finished == Some(i32::MAX.into()),
             has_ttl: spec.ttl_seconds_after_finished.is_some(),
             end: if succeeded { Some(JobEnd::Succeeded) } else { failed },
             namespace: metadata.namespace.into(),

@@ -13,6 +13,8 @@ pub struct Lease {
 
 impl Lease {
     pub const NAME: &str = "nodeturn";
+    /// How the holder's name begins if it is an `abort`.
+    pub const ABORT_BY: &str = "an abort by ";
 }
 
 impl From<Wire> for Lease {

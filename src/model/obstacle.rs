@@ -1,6 +1,6 @@
 //! Why a node may not start, or not go on to its upgrade. Each variant's name is its `code` in JSON.
 
-use super::{Misfit, Name, PlanId, Unwell, Workload};
+use super::{Misfit, Name, Pause, PlanId, Unwell, Workload};
 use jiff::Zoned;
 
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
@@ -56,6 +56,12 @@ pub enum Obstacle {
     },
     WindowClosed {
         opens: Option<Box<Zoned>>,
+    },
+    Paused(Box<Pause>),
+    /// A turn `takes` so long, and would not be done `by` the time of `--finish-by`.
+    TooLate {
+        by: jiff::Timestamp,
+        takes: std::time::Duration,
     },
     DownSinceUpgrade {
         node: Name,
@@ -148,6 +154,8 @@ impl Obstacle {
             | Self::SkipsMinor { .. }
             | Self::CapHeld { .. }
             | Self::WindowClosed { .. }
+            | Self::Paused(_)
+            | Self::TooLate { .. }
             | Self::AfterPlan { .. } => false,
         }
     }

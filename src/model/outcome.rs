@@ -40,6 +40,9 @@ pub enum Stop {
     },
 }
 
+/// Shown as the reasons why the plan has nodes left.
+pub struct WhyLeft<'a>(pub &'a Outcome);
+
 /// Shown as what the operator can do about the thing.
 pub struct Advice<T>(pub T);
 
@@ -88,6 +91,10 @@ impl Outcome {
     fn results(&self) -> impl Iterator<Item = (&Name, NodeResult)> {
         let deleted = self.deleted.iter().map(|node| (node, NodeResult::Skipped));
         self.nodes.iter().map(|(node, result)| (node, *result)).chain(deleted)
+    }
+
+    pub fn why_left(&self) -> Vec<String> {
+        WhyLeft(self).to_string().lines().map(Into::into).collect()
     }
 
     pub fn tally(&self) -> Tally {

@@ -1,6 +1,8 @@
 //! What a rollout keeps in the cluster. `docs/state.md` describes the format.
 
-use super::{ApplyingList, Name, Object, PlanId, RolloutBaseline, StoredFailure, StoredWait, Wire, keys};
+use super::{
+    ApplyingList, Invocation, Name, Object, PlanId, RolloutBaseline, Stage, StoredFailure, StoredWait, Wire, keys,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -32,7 +34,15 @@ pub struct State {
     /// Noted just before the rollout's first node, and kept until it has finished.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<RolloutBaseline>,
-    /// What is unwell and keeps the next node from starting, for `status`.
+    /// Of the last run that was not narrower than the one before it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invocation: Option<Invocation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
+    /// How long a turn is expected to take, for `status`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn_seconds: Option<u64>,
+    /// What keeps the next node from starting, for `status`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting: Option<StoredWait>,
 }

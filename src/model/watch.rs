@@ -1,6 +1,6 @@
 //! What can be watched, and what a watch delivers.
 
-use super::{Budget, Change, Job, Name, Node, Object, Pod, PodHealth, StoredState, Wire};
+use super::{Budget, Change, Job, Name, Node, Note, Object, Pod, PodHealth, StoredState, Wire};
 use jiff::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +14,8 @@ pub enum Feed {
     Jobs(Name),
     /// The states of all plans, as far as for Jobs.
     States(Name),
+    /// The pauses of the plans in this namespace.
+    Pauses(Name),
     /// nodeturn's pods in this namespace.
     OurPods(Name),
     /// All pods on this node.
@@ -30,6 +32,7 @@ pub enum Observation {
     Pod(Change<PodHealth>),
     Job(Name, Change<Job>),
     State(Name, Change<StoredState>),
+    Pause(Name, Change<Note>),
     OurPod(Name, Change<Pod>),
     PodOn(Name, Change<Pod>),
 }
@@ -43,6 +46,7 @@ impl Observation {
             Self::Pod(_) => Feed::Pods,
             Self::Job(namespace, _) => Feed::Jobs(namespace.clone()),
             Self::State(namespace, _) => Feed::States(namespace.clone()),
+            Self::Pause(namespace, _) => Feed::Pauses(namespace.clone()),
             Self::OurPod(namespace, _) => Feed::OurPods(namespace.clone()),
             Self::PodOn(node, _) => Feed::PodsOn(node.clone()),
         }

@@ -9,15 +9,17 @@ use serde::{Deserialize, Serialize};
 pub struct Workload(Name);
 
 /// What a workload's own object says. The default is for one that cannot be read.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct WorkloadSpec {
     pub replicas: Option<usize>,
     /// Its own updates run a new pod beside an old one.
     pub can_surge: bool,
+    /// Why its controller cannot create a pod, such as a full quota.
+    pub refusal: Option<String>,
 }
 
 impl WorkloadSpec {
-    pub const DELETED: Self = Self { replicas: Some(0), can_surge: false };
+    pub const DELETED: Self = Self { replicas: Some(0), can_surge: false, refusal: None };
 }
 
 impl From<&Wire> for WorkloadSpec {
@@ -25,7 +27,11 @@ impl From<&Wire> for WorkloadSpec {
         let surge = spec.strategy.rolling_update.as_ref().and_then(|update| update.max_surge.as_ref());
         let is_zero = |it: &IntOrString| [IntOrString::Int(0), IntOrString::String("0%".into())].contains(it);
         let replicas = spec.replicas.or(status.desired_number_scheduled).and_then(|count| count.try_into().ok());
-        let present = Self { replicas, can_surge: spec.strategy.r#type != "Recreate" && !surge.is_some_and(is_zero) };
+        let present = Self {
+            replicas,
+            can_surge: spec.strategy.r#type != "Recreate" && !surge.is_some_and(is_zero),
+            refusal: status.condition("ReplicaFailure", "True").map(|condition| condition.message.clone()),
+        };
         if metadata.deletion_timestamp.is_some() { Self::DELETED } else { present }
     }
 }

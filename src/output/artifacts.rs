@@ -1,12 +1,13 @@
-//! `--junit`, `--summary` and `--log-dir`.
+//! `--junit`, `--summary`, `--log-dir` and `--metrics`.
 
 use super::closing::{Closing, state_after};
 use super::log_dir::LogDir;
 use super::markdown::{block, plain, table};
+use super::metrics::MetricsFile;
 use super::outlet::Outlet;
-use super::record::{NodeRecord, Record};
+use super::record::{NodeRecord, NodeRow, Record};
 use super::{files, inert, streams, terminal};
-use crate::text::{clipped, harmless, span};
+use crate::text::{clipped, harmless, span, utc};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
@@ -22,6 +23,7 @@ pub struct ArtifactPaths {
     pub junit: Option<PathBuf>,
     pub summary: Option<PathBuf>,
     pub log_dir: Option<PathBuf>,
+    pub metrics: Option<PathBuf>,
 }
 
 /// Opened before the run, so that a bad path is refused before the first node.
@@ -29,6 +31,7 @@ pub struct ArtifactPaths {
 pub struct Artifacts {
     junit: Option<ReportFile>,
     summary: Option<ReportFile>,
+    pub(super) metrics: Option<MetricsFile>,
     /// The folder is given up at its first error: one complaint is enough, and a full disk must not stop an upgrade.
     logs: Option<(Outlet, Arc<Mutex<Option<LogDir>>>)>,
     complaint: Arc<Mutex<Option<String>>>,
@@ -90,6 +93,11 @@ impl Artifacts {
             logs: paths.log_dir.as_deref().map(logs).transpose()?,
             junit: paths.junit.as_deref().map(ReportFile::open).transpose()?,
             summary: paths.summary.as_deref().map(ReportFile::open).transpose()?,
+            metrics: paths
+                .metrics
+                .as_deref()
+                .map(|path| MetricsFile::open(path).map_err(unwritable(path)))
+                .transpose()?,
             complaint: Arc::default(),
         })
     }
@@ -125,6 +133,7 @@ impl Artifacts {
     }
 
     pub(super) fn close(&mut self, record: &Record, closing: &Closing) {
+        self.metrics.take().inspect(|metrics| metrics.write(record, Some(closing.exit_code)));
         if let Some(file) = self.junit.take() {
             file.write(inert::xml(&junit(record, closing)).into_owned());
         }
@@ -150,7 +159,7 @@ fn junit(record: &Record, closing: &Closing) -> String {
     for plan in &record.plans {
         let mut suite = TestSuite::new(plan.name.as_str());
         suite.add_property(("version", plan.version.as_str()));
-        for (node, result) in &plan.nodes {
+        for (node, NodeRow { result, .. }) in &plan.nodes {
             let (mut status, took) = match result {
                 NodeRecord::Done { took, .. } => (TestCaseStatus::success(), *took),
                 NodeRecord::Failed(failed) => (TestCaseStatus::non_success(NonSuccessKind::Failure), failed.took),
@@ -194,6 +203,9 @@ fn outcome(result: &NodeRecord) -> String {
 fn summary(record: &Record, closing: &Closing) -> String {
     let mut blocks =
         vec!["## nodeturn".to_owned(), format!("**{}** (exit code {})", plain(&closing.summary()), closing.exit_code)];
+    let ticket: Vec<String> =
+        closing.ticket.iter().map(|(name, value)| format!("- {name}: {}", plain(value))).collect();
+    blocks.extend((!ticket.is_empty()).then(|| ticket.join("\n")));
     blocks.extend(
         closing
             .error
@@ -209,10 +221,14 @@ fn summary(record: &Record, closing: &Closing) -> String {
         blocks.extend((!failed.report.log.is_empty()).then(|| block(&failed.report.log)));
     }
     for plan in record.plans.iter().filter(|plan| !plan.nodes.is_empty()) {
-        blocks.push(format!("### Plan {} to {}", plain(&plan.name), plain(&plan.version)));
+        let from =
+            if plan.origins.is_empty() { String::new() } else { format!(" from {}", plain(&plan.origins.join(", "))) };
+        blocks.push(format!("### Plan {}{from} to {}", plain(&plan.name), plain(&plan.version)));
         blocks.push(table(
-            ["Node", "Result"],
-            plan.nodes.iter().take(MOST_ROWS).map(|(node, result)| [node.to_string(), clipped(&outcome(result), 200)]),
+            ["Node", "Started", "Result"],
+            plan.nodes.iter().take(MOST_ROWS).map(|(node, row)| {
+                [node.to_string(), row.started.map(utc).unwrap_or_default(), clipped(&outcome(&row.result), 200)]
+            }),
         ));
         blocks.extend(
             (plan.nodes.len() > MOST_ROWS).then(|| format!("And {} more nodes.", plan.nodes.len() - MOST_ROWS)),

@@ -1,6 +1,6 @@
 //! The report at the end of a run: each failure, why nodes are left, and what to run next.
 
-use super::record::{Failed, NodeRecord, PlanRecord, Record};
+use super::record::{Failed, NodeRecord, NodeRow, PlanRecord, Record};
 use super::terminal::{bold, cyan, dim, green, red, wrapped, yellow};
 use super::wording::why_left;
 use crate::model::{Failure, Name, Outcome, Tally};
@@ -21,6 +21,8 @@ pub struct Closing<'a> {
     pub way_on: Vec<String>,
     /// The flags that lead another command to the same cluster.
     pub connection: String,
+    /// Where, by whom and why, each with its label.
+    pub ticket: Vec<(&'static str, String)>,
 }
 
 impl Closing<'_> {
@@ -88,7 +90,7 @@ impl Closing<'_> {
         let mut lines = vec![bold(what)];
         lines.extend(self.way_on.iter().map(|command| format!("  {}", cyan(command))));
         let holds_nodes = |plan: &&PlanRecord| {
-            plan.nodes.iter().any(|(_, result)| {
+            plan.nodes.iter().any(|(_, NodeRow { result, .. })| {
                 matches!(result, NodeRecord::Unfinished) || matches!(result, NodeRecord::Failed(failed) if failed.held)
             })
         };
@@ -114,8 +116,11 @@ pub(super) fn state_after(plan: &PlanRecord, failed: &Failed) -> &'static str {
 }
 
 fn left_in_flight(record: &Record) -> Option<String> {
-    let nodes =
-        record.plans.iter().flat_map(|plan| &plan.nodes).filter(|(_, result)| matches!(result, NodeRecord::Unfinished));
+    let nodes = record
+        .plans
+        .iter()
+        .flat_map(|plan| &plan.nodes)
+        .filter(|(_, row)| matches!(row.result, NodeRecord::Unfinished));
     let names = some_of(nodes.map(|(node, _)| node), 6);
     (!names.is_empty()).then(|| format!("Still under way, for the next run to take up: {names}"))
 }

@@ -4,8 +4,22 @@ use crate::text::harmless;
 
 /// Text that can make no markup, link, mention or table cell of its own.
 pub fn plain(text: &str) -> String {
+    // A URL goes into a code span, where it is no link and can be copied.
+    let word = |word: &str| {
+        let url = word.trim_start_matches('(').trim_end_matches([')', ',', '.', ';', ':']);
+        let is_url =
+            ["http://", "https://"].iter().any(|start| url.starts_with(start)) && !url.contains(['`', '|', '\\', '<']);
+        match word.split_once(url).filter(|_| is_url) {
+            Some((before, after)) => format!("{before}`{url}`{after}"),
+            None => escaped(word),
+        }
+    };
+    harmless(text).split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn escaped(text: &str) -> String {
     let mut escaped = String::new();
-    let text = harmless(text).replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.");
+    let text = text.replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.");
     for c in text.chars() {
         match c {
             '<' => escaped.push_str("&lt;"),

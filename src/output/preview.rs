@@ -113,6 +113,10 @@ impl View<'_> {
         by_reason.into_iter().map(describe).collect()
     }
 
+    pub(super) fn headlines(&self) -> impl Iterator<Item = &Finding> {
+        self.preview.findings.iter().filter(|finding| finding.is_headline)
+    }
+
     /// At least one of each check is shown, however many another has.
     pub(super) fn findings(&self) -> (Vec<&Finding>, Option<String>) {
         let mut of_check: BTreeMap<_, usize> = BTreeMap::new();
@@ -122,8 +126,9 @@ impl View<'_> {
             *count += 1;
             !is_crowded || *count <= 5
         };
-        let shown: Vec<&Finding> = self.preview.findings.iter().filter(is_shown).collect();
-        let more = self.preview.findings.len() - shown.len();
+        let shown: Vec<&Finding> =
+            self.preview.findings.iter().filter(|finding| !finding.is_headline).filter(is_shown).collect();
+        let more = self.preview.findings.len() - shown.len() - self.headlines().count();
         (
             shown,
             (more > 0)

@@ -25,6 +25,8 @@ pub fn facts(view: &View, plan: &PlanPreview) -> Vec<(&'static str, String)> {
         ("Watches", watched(rules)),
         ("Channel", channel(view, plan)),
         ("Window", closing.map(|at| format!("open; nodes may start until {}", moment(&at)))),
+        ("Paused", plan.facts.pause.as_ref().map(|note| crate::model::Pause::from(note).to_string())),
+        ("Time", crate::preflight::estimate::of_plan(plan).map(|time| format!("about {}, by the history", span(time)))),
         ("Policy", Some(policy(plan)).filter(|policy| !policy.is_empty())),
         ("Deletes", names(&forecast.out_of_turn, 3).map(|jobs| format!("out-of-turn Job {jobs}"))),
         ("Frees", names(&forecast.handed_back, 6).map(|nodes| format!("{nodes}, left by an earlier run"))),
@@ -98,9 +100,11 @@ fn policy(plan: &PlanPreview) -> String {
     let (rules, settings) = (&plan.rules, &plan.rules.settings);
     let takes_workers = plan.forecast.candidates().any(|node| !node.is_control_plane());
     let rerun = if plan.resumes_rerun { "goes on with an unfinished --rerun" } else { "takes done nodes again" };
+    let canaries =
+        some_of(plan.forecast.candidates().map(|node| &node.name).filter(|name| rules.is_named_canary(name)), 5);
     let parts = [
         settings.canary.filter(|first| *first > 0).map(|first| format!("a canary of {} first", counted(first, "node"))),
-        (!settings.canary_nodes.is_empty()).then(|| format!("{} first, as canary", some_of(&settings.canary_nodes, 5))),
+        (!canaries.is_empty()).then(|| format!("{canaries} first, as canary")),
         settings.group_by.as_ref().map(|GroupBy { label, order }| match order.is_empty() {
             true => format!("one {label} at a time"),
             false => format!("one {label} at a time, from {}", order.join(", ")),

@@ -24,6 +24,7 @@ struct PlanJson<'a> {
     hash: &'a str,
     image: &'a str,
     concurrency: usize,
+    estimated_seconds: Option<u64>,
     watches: Watches<'a>,
     nodes: Vec<NodeJson<'a>>,
 }
@@ -80,6 +81,7 @@ fn plan<'a>(plan: &'a PlanPreview) -> PlanJson<'a> {
     };
     PlanJson {
         watches: Watches { workloads: rules.watches_pods, operators: names(true), gates: names(false) },
+        estimated_seconds: crate::preflight::estimate::of_plan(plan).map(|time| time.as_secs()),
         name: &rules.id.name,
         namespace: &rules.id.namespace,
         version: &rules.version,

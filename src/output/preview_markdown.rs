@@ -11,6 +11,10 @@ pub fn document(view: &View) -> String {
         format!("**{}**", plain(&view.verdict())),
         format!("Cluster: {}", plain(&view.cluster.text)),
     ];
+    blocks.extend(
+        view.headlines()
+            .map(|it| format!("> **Plan {}: {}**", plain(it.plan.as_deref().unwrap_or_default()), plain(&it.message))),
+    );
     let (findings, more) = view.findings();
     if !findings.is_empty() {
         let rows = findings.into_iter().map(|finding| {

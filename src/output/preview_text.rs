@@ -11,6 +11,7 @@ use crate::text::harmless;
 pub fn document(view: &View) -> String {
     let preview = view.preview;
     let mut blocks = vec![wrapped(&format!("{} {}", bold("Cluster:"), harmless(&view.cluster.text)), 2)];
+    blocks.extend(view.headlines().map(finding));
     blocks.extend(preview.plans.iter().map(|it| plan(view, it)));
     let rows = side_by_side::rows(view);
     if !rows.is_empty() {

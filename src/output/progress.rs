@@ -35,6 +35,8 @@ pub struct Progress {
     plans: BTreeMap<String, PlanProgress>,
     /// What the run as a whole waits for.
     waiting: Option<String>,
+    /// Since when the run has been waiting, with no node in flight.
+    stalled_since: Option<Instant>,
     pub outage: Option<String>,
 }
 
@@ -50,6 +52,15 @@ impl Progress {
 
     pub fn waits(&self) -> impl Iterator<Item = &String> {
         self.outage.iter().chain(&self.waiting).chain(self.plans.values().flat_map(|plan| &plan.waiting))
+    }
+
+    /// Each with its node, which is empty for the run's own wait, and its length.
+    pub fn long_waits(&self, least: Duration) -> Vec<(&str, Duration, String)> {
+        let of_nodes = self.flights.iter().filter_map(|(node, flight)| {
+            flight.waiting.as_ref().map(|(since, why)| (&**node, since.elapsed(), why.to_string()))
+        });
+        let own = self.stalled_since.zip(self.waits().next()).map(|(since, why)| ("", since.elapsed(), why.clone()));
+        of_nodes.chain(own).filter(|(_, length, _)| *length >= least).collect()
     }
 
     /// Each plan, with how many of its turns are over and how many it has.
@@ -97,6 +108,8 @@ impl Progress {
             (Event::Outage { reason }, _) => self.outage.clone_from(reason),
             _ => {}
         }
+        let is_stalled = self.outage.is_some() || self.flights.is_empty() && self.waits().next().is_some();
+        self.stalled_since = is_stalled.then(|| self.stalled_since.unwrap_or_else(Instant::now));
     }
 
     /// Each plan by its own cap. One that has no turn behind it yet is taken to go as those before it did.

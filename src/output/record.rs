@@ -27,13 +27,19 @@ pub struct Failed {
     pub took: Duration,
 }
 
+pub struct NodeRow {
+    pub result: NodeRecord,
+    pub started: Option<jiff::Timestamp>,
+}
+
 pub struct PlanRecord {
+    pub origins: Vec<String>,
     pub name: String,
     pub namespace: String,
     pub version: String,
     pub cordons: bool,
     /// In the preview's order.
-    pub nodes: Vec<(Name, NodeRecord)>,
+    pub nodes: Vec<(Name, NodeRow)>,
     places: BTreeMap<Name, usize>,
 }
 
@@ -69,6 +75,7 @@ impl Record {
                 name,
                 namespace,
                 version: rules.version.clone(),
+                origins: plan.origins(),
                 cordons: rules.cordon,
                 nodes: Vec::new(),
                 places: BTreeMap::new(),
@@ -86,10 +93,17 @@ impl Record {
         Self { plans: plans.collect() }
     }
 
-    pub fn note(&mut self, plan: Option<&str>, event: &Event) {
+    pub fn note(&mut self, plan: Option<&str>, event: &Event, now: jiff::Timestamp) {
         let Some(plan) = self.plans.iter_mut().find(|record| Some(record.name.as_str()) == plan) else { return };
         match event {
-            Event::NodeStarted { node, .. } => plan.set(node, NodeRecord::Unfinished),
+            Event::NodeStarted { node, .. } => {
+                plan.set(node, NodeRecord::Unfinished);
+                plan.places
+                    .get(node)
+                    .and_then(|place| plan.nodes.get_mut(*place))
+                    .into_iter()
+                    .for_each(|(_, row)| row.started = Some(now));
+            }
             Event::NodeHandedBack { node } => plan.set(node, NodeRecord::NotStarted),
             Event::NodeSkipped { node, reason } => plan.set(node, NodeRecord::Skipped((*reason).into())),
             Event::NodeDone { node, took, rebooted } => {
@@ -105,7 +119,7 @@ impl Record {
 
     pub fn changes(&self) -> Changes<'_> {
         let nodes = |test: fn(&NodeRecord) -> bool| {
-            let all = self.plans.iter().flat_map(|plan| &plan.nodes).filter(|(_, result)| test(result));
+            let all = self.plans.iter().flat_map(|plan| &plan.nodes).filter(|(_, row)| test(&row.result));
             all.map(|(node, _)| node).collect::<BTreeSet<_>>()
         };
         let changed = nodes(|result| matches!(result, NodeRecord::Done { .. }));
@@ -120,7 +134,8 @@ impl Record {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (&PlanRecord, &Name, &Failed)> {
-        let all = self.plans.iter().flat_map(|plan| plan.nodes.iter().map(move |(node, result)| (plan, node, result)));
+        let all =
+            self.plans.iter().flat_map(|plan| plan.nodes.iter().map(move |(node, row)| (plan, node, &row.result)));
         all.filter_map(
             |(plan, node, result)| {
                 if let NodeRecord::Failed(failed) = result { Some((plan, node, &**failed)) } else { None }
@@ -133,9 +148,9 @@ impl PlanRecord {
     fn set(&mut self, node: &Name, result: NodeRecord) {
         let place = *self.places.entry(node.clone()).or_insert(self.nodes.len());
         match self.nodes.get_mut(place) {
-            Some((_, NodeRecord::Failed(_))) => {}
-            Some((_, known)) => *known = result,
-            None => self.nodes.push((node.clone(), result)),
+            Some((_, NodeRow { result: NodeRecord::Failed(_), .. })) => {}
+            Some((_, known)) => known.result = result,
+            None => self.nodes.push((node.clone(), NodeRow { result, started: None })),
         }
     }
 }

@@ -5,7 +5,7 @@ use super::closing::Closing;
 use super::progress::Progress;
 use super::record::Record;
 use super::terminal::{self, dim};
-use super::{Artifacts, event_json, inert, lines, streams};
+use super::{Artifacts, Notifier, event_json, inert, lines, streams};
 use crate::model::{Event, Notice, Sink, Tally, Wait};
 use crate::preflight::Preview;
 use jiff::Timestamp;
@@ -41,6 +41,7 @@ struct Inner {
     progress: Progress,
     record: Record,
     artifacts: Artifacts,
+    notifier: Option<Notifier>,
     bars: Option<Bars>,
     last_line: Instant,
     last_tick: Instant,
@@ -51,8 +52,16 @@ impl Reporter {
     pub fn new(options: ReportOptions) -> Self {
         let now = Instant::now();
         let (progress, record, artifacts) = Default::default();
-        let inner =
-            Inner { progress, record, artifacts, bars: None, last_line: now, last_tick: now, is_stopping: false };
+        let inner = Inner {
+            progress,
+            record,
+            artifacts,
+            notifier: None,
+            bars: None,
+            last_line: now,
+            last_tick: now,
+            is_stopping: false,
+        };
         Self { options, epoch: (now, Timestamp::now()), inner: RefCell::new(inner) }
     }
 
@@ -60,8 +69,13 @@ impl Reporter {
         self.inner.borrow_mut().artifacts = artifacts;
     }
 
-    pub fn expect(&self, preview: &Preview) {
+    pub fn notify(&self, notifier: Option<Notifier>) {
+        self.inner.borrow_mut().notifier = notifier;
+    }
+
+    pub fn expect(&self, cluster: &str, preview: &Preview) {
         let inner = &mut *self.inner.borrow_mut();
+        inner.notifier.iter_mut().for_each(|notifier| notifier.set_cluster(cluster));
         inner.artifacts.clear();
         inner.record = Record::before(preview);
         for plan in &preview.plans {
@@ -98,6 +112,8 @@ impl Reporter {
     pub fn tick(&self) {
         let inner = &mut *self.inner.borrow_mut();
         let last_tick = std::mem::replace(&mut inner.last_tick, Instant::now());
+        inner.notifier.iter_mut().for_each(|notifier| notifier.tick(&inner.progress));
+        inner.artifacts.metrics.iter().for_each(|metrics| metrics.write(&inner.record, None));
         let Some(bars) = &inner.bars else {
             if inner.last_line.elapsed() >= QUIET_LIMIT && !terminal::can_animate() {
                 self.show(inner, &lines::sign_of_life(&inner.progress));
@@ -130,21 +146,25 @@ impl Reporter {
             false if terminal::out(&closing.text(&inner.record)) => {}
             false => terminal::err(&closing.text(&inner.record)),
         }
-        self.summarise_with(closing, &inner.record);
+        let summary = self.summarise_with(closing, &inner.record);
+        inner.notifier.iter_mut().for_each(|notifier| notifier.close(closing, summary.clone()));
     }
 
     pub fn summarise(&self, closing: &Closing) {
         self.summarise_with(closing, &Record::default());
     }
 
-    fn summarise_with(&self, closing: &Closing, record: &Record) {
+    fn summarise_with(&self, closing: &Closing, record: &Record) -> serde_json::Value {
         if let Some(message) = &closing.error {
             self.json(&json!({"event": "error"}), None, &json!({"message": message}));
         }
         let reasons: Vec<String> = closing.reasons().iter().map(event_json::text).collect();
         let (exit_code, seconds) = (closing.exit_code, event_json::seconds(closing.took));
-        let head = json!({"event": "summary", "exit_code": exit_code, "seconds": seconds, "reasons": reasons, "nodes": record.changes()});
-        self.json(&head, None, &Tally::of_turns(closing.outcomes));
+        let Tally { done, failed, skipped, remaining } = Tally::of_turns(closing.outcomes);
+        let summary = json!({"event": "summary", "exit_code": exit_code, "seconds": seconds, "reasons": reasons, "nodes": record.changes(),
+            "done": done, "failed": failed, "skipped": skipped, "remaining": remaining});
+        self.json(&summary, None, &());
+        summary
     }
 
     fn now(&self) -> Timestamp {
@@ -201,15 +221,15 @@ impl Sink for Reporter {
     fn emit(&self, plan: Option<&str>, event: Event) {
         let inner = &mut *self.inner.borrow_mut();
         inner.progress.note(plan, &event);
-        inner.record.note(plan, &event);
+        inner.record.note(plan, &event, self.now());
+        inner.notifier.iter_mut().for_each(|notifier| notifier.note(plan, &event));
+        if matches!(event, Event::NodeStarted { .. }) || event.ended_turn().is_some() {
+            inner.artifacts.metrics.iter().for_each(|metrics| metrics.write(&inner.record, None));
+        }
         match &event {
             Event::Log { node, line } => inner.artifacts.log(plan.unwrap_or_default(), node, line),
             Event::NodeFailed { node, report, .. } => {
-                // A Job's log has been followed; a hook's output has not.
-                let output = report.log.iter().filter(|_| report.job.is_none()).cloned();
-                output
-                    .chain([format!("nodeturn: {}", report.failure)])
-                    .for_each(|line| inner.artifacts.log(plan.unwrap_or_default(), node, &line));
+                inner.artifacts.log(plan.unwrap_or_default(), node, &format!("nodeturn: {}", report.failure));
             }
             _ => {}
         }

@@ -1,15 +1,86 @@
 //! `status`: where each recorded rollout stands.
 
 use super::event_json;
+use super::preview::ClusterName;
 use super::terminal::{bold, cyan, dim, red, wrapped};
-use crate::model::{Lease, Name, Node, Phase, PlanId, State, StoredFailure, StoredWait, keys, names};
+use crate::model::{Lease, Name, Node, Pause, Phase, PlanId, Stage, State, StoredFailure, StoredWait};
 use crate::policy::{Rules, Standing};
 use crate::text::{harmless, span};
 use jiff::Timestamp;
 use serde::Serialize;
 
+/// A holder renews every two seconds. Clocks are compared here, which is good enough to show.
+const SILENT_AFTER: i64 = 15;
+
+#[derive(Serialize)]
+pub struct ClusterStatus<'a> {
+    pub format: u32,
+    pub cluster: Option<&'a ClusterName>,
+    pub plans: Vec<PlanStatus>,
+    pub cordons: Vec<Cordon>,
+    /// What is said if there is no plan.
+    #[serde(skip)]
+    pub instead: Option<String>,
+}
+
+/// One of ours that no state records.
+#[derive(Serialize)]
+pub struct Cordon {
+    pub node: Name,
+    pub plan: String,
+    pub namespace: String,
+}
+
+impl ClusterStatus<'_> {
+    /// Equal for two looks between which only time has passed.
+    pub fn gist(&self) -> String {
+        let plans = self.plans.iter().map(|it| {
+            serde_json::json!([it.name, it.state, it.done, it.selected, it.applying, it.failures, it.waiting])
+        });
+        serde_json::json!([plans.collect::<Vec<_>>(), self.cordons]).to_string()
+    }
+
+    pub fn text(&self, now: Timestamp) -> String {
+        let head = self.cluster.map(|cluster| format!("{} {}", bold("Cluster:"), harmless(&cluster.text)));
+        let cordons = self.cordons.iter().map(|Cordon { node, plan, namespace }| {
+            let remedy = format!("nodeturn abort {plan} -n {namespace}");
+            harmless(&format!(
+                "{node} is cordoned by plan {namespace}/{plan}, which has no record of it. To lift that: {remedy}"
+            ))
+            .into_owned()
+        });
+        let plans = self.plans.iter().map(|plan| plan.text(now));
+        head.into_iter().chain(plans).chain(self.instead.clone()).chain(cordons).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+enum PlanState {
+    Running,
+    Queued,
+    Paused,
+    Stopped,
+    Failed,
+    Abandoned,
+    Finished,
+}
+
 #[derive(Serialize)]
 pub struct PlanStatus {
+    state: PlanState,
+    disabled: usize,
+    user: Option<String>,
+    reason: Option<String>,
+    pause: Option<Pause>,
+    /// Why the last run stopped.
+    reasons: Vec<String>,
+    seconds_left: Option<u64>,
+    command: Option<String>,
+    has_local_commands: bool,
+    #[serde(skip)]
+    is_live: bool,
     name: String,
     namespace: String,
     version: String,
@@ -54,7 +125,14 @@ fn released_words<S: serde::Serializer>(message: &str, serializer: S) -> Result<
 }
 
 impl PlanStatus {
-    pub fn new(plan: &PlanId, state: &State, nodes: &[Node], lease: Option<Lease>) -> Self {
+    pub fn new(
+        plan: &PlanId,
+        state: &State,
+        nodes: &[Node],
+        lease: Option<Lease>,
+        pause: Option<Pause>,
+        now: Timestamp,
+    ) -> Self {
         let rules = Rules::of_state(plan, state);
         let selected = rules.count_selected(nodes.iter());
         let done = nodes.iter().filter(|node| rules.standing(node) == Standing::Done).count();
@@ -68,7 +146,40 @@ impl PlanStatus {
         };
         let failed = entries.iter().filter(|entry| entry.phase == Phase::Failed);
         let held = failed.filter_map(|entry| Some(failure(&entry.node, entry.failure.as_ref()?, true)));
+        let is_live = lease.as_ref().is_some_and(|it| {
+            it.holder == state.holder && it.renewed.is_some_and(|at| now.duration_since(at).as_secs() < SILENT_AFTER)
+        });
+        let is_through = done == selected && entries.is_empty();
+        let is_cut_off = state
+            .stage
+            .as_ref()
+            .map_or(entries.iter().any(|it| it.phase != Phase::Failed), |stage| !matches!(stage, Stage::Ended(_)));
+        let run = state.invocation.as_ref();
+        let waves = run.map(|run| (selected - done).div_ceil(run.concurrency.max(1)) as u64);
         Self {
+            state: match () {
+                () if pause.is_some() => PlanState::Paused,
+                () if is_through => PlanState::Finished,
+                () if is_live && state.stage == Some(Stage::Queued) => PlanState::Queued,
+                () if is_live => PlanState::Running,
+                () if is_cut_off => PlanState::Abandoned,
+                () if !state.handed_back.is_empty() || entries.iter().any(|it| it.phase == Phase::Failed) => {
+                    PlanState::Failed
+                }
+                () => PlanState::Stopped,
+            },
+            disabled: nodes.iter().filter(|node| rules.standing(node) == Standing::Disabled).count(),
+            user: run.map(|run| run.user.clone()),
+            reason: run.and_then(|run| run.reason.clone()),
+            reasons: if let Some(Stage::Ended(reasons)) = &state.stage { reasons.clone() } else { Vec::new() },
+            seconds_left: waves
+                .zip(state.turn_seconds)
+                .map(|(waves, turn)| waves.saturating_mul(turn))
+                .filter(|_| !is_through),
+            command: run.and_then(|run| run.command.clone()).filter(|_| !is_through),
+            has_local_commands: run.is_some_and(|run| run.has_local_commands),
+            pause,
+            is_live,
             name: plan.name.clone(),
             namespace: plan.namespace.clone(),
             version: state.version.clone(),
@@ -99,9 +210,28 @@ impl PlanStatus {
         let ago =
             |then| span(std::time::Duration::from_secs(now.duration_since(then).as_secs().try_into().unwrap_or(0)));
         let field = |name: &str, value: String| wrapped(&format!("  {} {value}", dim(&format!("{name:<8}"))), 11);
+        // Not wrapped, so that it can be copied.
+        let command = |name: &str, line: &str| format!("  {} {}", dim(&format!("{name:<8}")), harmless(line));
         let title = bold(&format!("Plan {}/{}:", self.namespace, self.name));
-        let mut lines =
-            vec![format!("{title} {} of {} nodes done at {}", self.done, self.selected, harmless(&self.version))];
+        let disabled = if self.disabled > 0 { format!(", {} disabled", self.disabled) } else { String::new() };
+        let mut lines = vec![format!(
+            "{title} {} of {} nodes done at {}{disabled}",
+            self.done,
+            self.selected,
+            harmless(&self.version)
+        )];
+        let left = self
+            .seconds_left
+            .map(|seconds| format!("; about {} of work left", span(std::time::Duration::from_secs(seconds))));
+        lines.push(field("State", cyan(self.state.into()) + &left.unwrap_or_default()));
+        let by = self
+            .user
+            .iter()
+            .map(|user| ("By", self.reason.iter().fold(user.clone(), |user, reason| format!("{user}: {reason}"))));
+        let facts = by
+            .chain(self.pause.iter().map(|pause| ("Pause", pause.to_string())))
+            .chain(self.reasons.iter().map(|why| ("Stopped", why.clone())));
+        lines.extend(facts.map(|(name, value)| field(name, harmless(&value).into_owned())));
         lines.push(field(
             "Lock",
             match &self.lock {
@@ -134,16 +264,20 @@ impl PlanStatus {
             let after = if *held { "" } else { " (back in service)" };
             lines.push(field("Failed", format!("{} in {phase}{code}: {}{after}", red(node), harmless(message))));
             if exit_code.is_some() && matches!(phase, Phase::Prepare | Phase::Upgrade) {
-                let pods = format!("{}={},{}={}", keys::PLAN, self.name, keys::NODE, names::node_label(node));
-                // Not wrapped, so that it can be copied.
-                lines.push(format!("  {} kubectl -n {} logs -l {}", dim("Log     "), self.namespace, harmless(&pods)));
+                lines.push(command("Log", &format!("nodeturn logs {node} --plan {} -n {}", self.name, self.namespace)));
             }
         }
-        if self.lock.is_none() && !self.applying.is_empty() {
-            lines.push(field(
-                "Next",
-                format!("run `nodeturn apply` again to go on, or: nodeturn abort {} -n {}", self.name, self.namespace),
-            ));
+        let place = format!("{} -n {}", self.name, self.namespace);
+        lines.extend(self.pause.iter().map(|_| command("Resume", &format!("nodeturn resume {place}"))));
+        if !self.is_live && self.state != PlanState::Finished {
+            let unknown = format!("nodeturn apply -f FILE --to {}={}", self.name, self.version);
+            lines.push(command("Go on", self.command.as_ref().unwrap_or(&unknown)));
+            lines.extend(
+                self.has_local_commands.then(|| {
+                    field("", "It had local commands, which are not stored. Put them in place of `…`.".into())
+                }),
+            );
+            lines.extend(self.applying.first().map(|_| command("Give up", &format!("nodeturn abort {place}"))));
         }
         lines.join("\n")
     }

@@ -47,6 +47,18 @@ pub fn out_json(document: &impl serde::Serialize) -> bool {
     serde_json::to_string_pretty(document).is_ok_and(|text| result(inert::json(&text).into_owned()))
 }
 
+pub fn out_json_line(document: &impl serde::Serialize) -> bool {
+    serde_json::to_string(document).is_ok_and(|text| result(inert::json(&text).into_owned()))
+}
+
+/// On a terminal it replaces the screen. Elsewhere it is added, if it `is_news`.
+pub fn show_again(text: &str, is_news: bool) -> bool {
+    match std::io::stdout().is_terminal() && !is_dumb() {
+        true => result(format!("\x1b[H\x1b[2J{}", shown(text, console::colors_enabled()))),
+        false => !is_news || out(&format!("{text}\n")),
+    }
+}
+
 fn result(text: String) -> bool {
     streams::to_stdout(text + "\n");
     streams::flush(streams::BRIEFLY);

@@ -40,4 +40,4 @@ pub use references::{ObjectName, references};
 pub use settings::{Expect, GroupBy, Settings, Share, Switch};
 pub use source::{Source, decode, read_sources};
 pub use version::{KubeVersion, Version};
-pub use window::Window;
+pub use window::{Window, parse_time};

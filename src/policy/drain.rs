@@ -26,8 +26,10 @@ pub fn pod_action(pod: &Pod, drain: &Drain, daemon_sets: &DaemonSets, now: Times
     let given_up = pod.deleted.zip(drain.skip_wait_after).is_some_and(|(deleted, wait)| {
         u64::try_from(now.duration_since(deleted).as_secs()).is_ok_and(|ago| ago > wait.as_secs())
     });
-    if pod.labels.has(keys::CONTROLLER) || !drain.pod_selector.matches(&pod.labels) && pod.surged.is_none() || given_up
-    {
+    let is_concerned = drain.pod_selector.matches(&pod.labels)
+        || pod.surged.is_some()
+        || is_awaited(&pod.labels, drain) && !pod.has_ended() && !matches!(pod.owner, Some(Owner::DaemonSet(_)));
+    if pod.labels.has(keys::CONTROLLER) || !is_concerned || given_up {
         return PodAction::Stay;
     }
     if let (Some(Owner::DaemonSet(name)), false) = (&pod.owner, pod.has_ended()) {

@@ -11,7 +11,10 @@ pub struct Limits {
     pub health_timeout: Duration,
     pub job_retries: u16,
     pub wait_for_window: bool,
+    pub ignore_window: bool,
+    pub finish_by: Option<super::finish_by::FinishBy>,
     pub parallel: bool,
+    pub after_node_hook: bool,
     pub before_node_hook: bool,
     pub check_hook: bool,
     /// Follow every Job's log, and not only those that may outlive their pod.
@@ -38,10 +41,14 @@ pub struct Waivers {
 pub struct Scope {
     pub only: BTreeSet<String>,
     pub skip: BTreeSet<String>,
+    /// The nodes of `--approved`.
+    pub approved: Option<BTreeSet<String>>,
 }
 
 impl Scope {
     pub fn excludes(&self, node: &str) -> bool {
-        self.skip.contains(node) || !self.only.is_empty() && !self.only.contains(node)
+        self.skip.contains(node)
+            || self.approved.as_ref().is_some_and(|approved| !approved.contains(node))
+            || !self.only.is_empty() && !self.only.contains(node)
     }
 }

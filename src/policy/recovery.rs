@@ -10,11 +10,12 @@ pub fn baseline(node: &str, pods: &PodIndex) -> NodeBaseline {
     let mut baseline = NodeBaseline::default();
     for (workload, pod) in pods.on(node).filter(|(_, pod)| pod.is_ready()) {
         // Pods of another template are never held against a node, so they must not excuse one of this template.
+        let (ready, not_ready) = pods.counts(workload);
+        let not_ready = if workload.is_pinned() { 0 } else { not_ready as usize };
+        // The count ends the search at once for a healthy workload, however many replicas it has.
         let not_ready = count(
-            pods.of(workload)
-                .filter(|other| !workload.is_pinned() && other.is_not_ready() && other.template == pod.template),
+            pods.of(workload).filter(|it| it.is_not_ready()).take(not_ready).filter(|it| it.template == pod.template),
         );
-        let (ready, _) = pods.counts(workload);
         let first = Replicas { here: 0, ready, not_ready, template: pod.template };
         baseline.workloads.entry(workload.clone()).or_insert(first).here += 1;
         baseline.started = baseline.started.max(pod.started);

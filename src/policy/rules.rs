@@ -103,7 +103,7 @@ impl Rules {
             kubelet_version: target.kubelet_version(),
             servers_version: KubeVersion::parse(target.version.as_str()).filter(|_| follows_servers),
             settings: plan.settings.clone(),
-            window: plan.window.clone(),
+            window: plan.window.clone().filter(|_| !limits.ignore_window),
             image: target.image(&plan.upgrade),
             prepare_image: plan.prepare.as_ref().map(|prepare| target.image(prepare)),
             may_find_nothing: plan.prepare.is_some() && !plan.upgrades_kubernetes(),
@@ -232,6 +232,25 @@ impl Rules {
 
     pub fn respects_budgets(&self) -> bool {
         self.drain.as_ref().is_some_and(|drain| !drain.disable_eviction)
+    }
+
+    /// What guards the rollout beside its cap, each by the name that people know.
+    pub fn guards(&self) -> Vec<String> {
+        let flags = [
+            ("health", self.settings.watches_health()),
+            ("--max-unavailable", self.max_unavailable.is_some()),
+            ("--surge", self.surges()),
+            ("--wait-for-pods", self.settings.wait_for_pods.is_some()),
+            ("--before-node", self.limits.before_node_hook),
+            ("--check", self.limits.check_hook),
+            ("--after-node", self.limits.after_node_hook),
+        ];
+        let gates = self
+            .gates
+            .iter()
+            .filter(|gate| !gate.is_operator())
+            .map(|gate| format!("gate {}", crate::text::clipped(&gate.name, 60)));
+        flags.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.to_owned()).chain(gates).take(50).collect()
     }
 
     pub fn surges(&self) -> bool {

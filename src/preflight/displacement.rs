@@ -2,7 +2,7 @@
 
 use super::Snapshot;
 use crate::engine::Forecast;
-use crate::model::{Name, Pod, PodHealth, Workload};
+use crate::model::{Misfit, Name, Pod, PodHealth, Workload};
 use crate::policy::drain::is_moved;
 use crate::policy::placement::{Placement, Prediction, Stranded};
 use crate::policy::{Rules, surge};
@@ -25,9 +25,15 @@ pub struct Displacement<'a> {
     /// The workloads that have all their Ready pods there, with those pods.
     pub emptied: BTreeMap<&'a Workload, Vec<&'a Pod>>,
     pub surged: Vec<&'a Pod>,
+    /// Under `--surge`, the pods whose replacements do not fit beside them.
+    pub crowded_out: Vec<(&'a Pod, Misfit)>,
 }
 
 impl Displacement<'_> {
+    pub fn crowding_of(&self, pod: &Pod) -> Option<&Misfit> {
+        self.crowded_out.iter().find(|(other, _)| other.uid == pod.uid).map(|(_, misfit)| misfit)
+    }
+
     pub fn fate_of(&self, pod: &Pod) -> Option<&Stranded> {
         self.stranded.iter().find(|(other, _)| other.uid == pod.uid).map(|(_, stranded)| stranded)
     }
@@ -62,9 +68,14 @@ impl<'a> Displacer<'a> {
             if std::mem::replace(&mut wave, turn.wave) != turn.wave || rules.watches_pods {
                 self.prediction.end_turns();
             }
+            let crowded_out = self.prediction.crowded_out(&turn.node.name, |pod| {
+                drain.surge && self.pods.get(&pod.id).is_some_and(|pod| self.snapshot.can_surge(pod))
+            });
+            let crowded_out =
+                crowded_out.into_iter().filter_map(|(id, why)| Some((*self.pods.get(&id)?, why))).collect();
             let (leaving, stranded) = self.prediction.drain(&turn.node.name, |pod| is_moved(pod, drain));
             let stranded = stranded.into_iter().filter_map(|it| Some((*self.pods.get(&it.id)?, it))).collect();
-            let mut displacement = Displacement { stranded, ..Displacement::default() };
+            let mut displacement = Displacement { stranded, crowded_out, ..Displacement::default() };
             let leaving: Vec<&Pod> =
                 leaving.iter().filter_map(|id| self.pods.get(id)).filter(|pod| pod.ready).copied().collect();
             for (pod, workload) in leaving.iter().filter_map(|pod| Some((*pod, pod.workload.as_ref()?))) {
@@ -84,6 +95,7 @@ impl<'a> Displacer<'a> {
         let is_last = pod.workload.iter().any(|workload| displacement.emptied.contains_key(workload));
         self.snapshot.can_surge(pod)
             && displacement.fate_of(pod).is_none()
+            && displacement.crowding_of(pod).is_none()
             && (is_last || workloads.budgets.iter().any(|budgets| surge::is_needed(pod, is_last, budgets)))
     }
 }

@@ -14,6 +14,8 @@ pub struct NodeDrain<'a> {
     pub awaited: Vec<&'a Pod>,
     pub refused: Vec<(&'a Pod, Undrainable)>,
     pub objections: Vec<(&'a Pod, Objection<'a>)>,
+    /// Those that `--surge` overcomes, given room.
+    pub surmountable: Vec<(&'a Pod, Objection<'a>)>,
 }
 
 pub enum Objection<'a> {
@@ -62,7 +64,7 @@ pub fn work_out<'a>(drain: Option<&Drain>, snapshot: &'a Snapshot) -> Drains<'a>
             let is_surged = |(pod, why): &(&Pod, Objection)| {
                 matches!(why, Objection::NeverAllows(_)) && drain.surge && snapshot.can_surge(pod)
             };
-            found.objections = objections.filter(|it| !is_surged(it)).collect();
+            (found.surmountable, found.objections) = objections.partition(is_surged);
             drains.facts.demands.insert(node.clone(), budgets.demand(found.leaving.iter().copied()));
         }
         if !found.refused.is_empty() || found.objections.iter().any(|(_, why)| !matches!(why, Objection::ShortNow(_))) {

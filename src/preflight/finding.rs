@@ -61,6 +61,9 @@ pub struct Finding {
     pub remedy: String,
     /// False for a check that could not be made.
     pub checked: bool,
+    /// It stands at the top of the preview.
+    #[serde(skip)]
+    pub is_headline: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub workloads: Vec<Affected>,
 }
@@ -85,6 +88,7 @@ impl Finding {
             message,
             remedy,
             checked: true,
+            is_headline: false,
             workloads: Vec::new(),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Inputs, Namespace, Presence, Snapshot, dry_runs, peer, rights_to_apply, webhooks};
 use crate::cluster::{ApiError, Cause, Cluster, Found, Kind, briefly, companions};
-use crate::model::{Pod, Right, Seen, Wire, Workloads};
+use crate::model::{NoteKind, Pod, Right, Seen, Wire, Workloads};
 use crate::plan::{Companion, CompanionKind, ObjectName};
 use futures::future::try_join_all;
 
@@ -72,12 +72,7 @@ async fn workloads(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Worklo
         seen(async || cluster.daemon_sets().await),
     )?;
     let mut workloads = Workloads { pods, budgets, daemon_sets, ..Workloads::default() };
-    cluster
-        .add_details(
-            &mut workloads,
-            inputs.targets.iter().flat_map(|target| &target.plan.drain).any(|drain| drain.surge),
-        )
-        .await?;
+    cluster.add_details(&mut workloads).await?;
     Ok(workloads)
 }
 
@@ -98,6 +93,10 @@ async fn surroundings(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Sna
             seen(async || cluster.jobs(name).await),
             seen(async || cluster.lease(name).await.found()),
         )?;
+        let notes = async |kind| seen(async || cluster.notes(kind, name).await).await.map(Seen::unwrap_or_default);
+        let (pauses, histories) = tokio::try_join!(biased; notes(NoteKind::Pause), notes(NoteKind::History))?;
+        snapshot.pauses.extend(pauses);
+        snapshot.histories.extend(histories);
         snapshot.namespaces.insert(name.to_owned(), namespace.map(|found| found.map(Namespace::from)));
         snapshot.jobs = snapshot.jobs.and_then(|known| Ok([known, jobs?].concat()));
         snapshot

@@ -7,6 +7,7 @@ mod creations;
 mod displacement;
 mod drains;
 mod dry_runs;
+pub mod estimate;
 mod finding;
 mod gather;
 mod peer;

@@ -6,7 +6,9 @@ use super::displacement::{Displacement, Displacer};
 use super::drains::{self, Drains, NodeDrain};
 use super::{Check, Creation, Finding, Inputs, Snapshot};
 use crate::engine::{Forecast, ForecastInput, Mode, NodeForecast, PlanInput, PreflightFacts, forecast};
-use crate::model::{Entry, Job, Name, NodeResult, Outcome, Phase, Pod, Reason, State, StoredState, keys, names};
+use crate::model::{
+    Entry, History, Job, Name, NodeResult, Note, Outcome, Phase, Pod, Reason, State, StoredState, keys, names,
+};
 use crate::plan::{Severity, Share, Target};
 use crate::policy::{Limits, MaxUnavailable, Rules, Scope, plan_order, proof};
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +19,8 @@ use std::rc::Rc;
 pub struct RunOptions {
     pub limits: Limits,
     pub scope: Scope,
+    /// By plan, the only nodes that it may take.
+    pub approved_nodes: BTreeMap<String, BTreeSet<String>>,
     pub rerun: bool,
     pub max_unavailable: Option<Share>,
     pub allow: BTreeSet<Check>,
@@ -42,6 +46,8 @@ pub struct PlanPreview {
     pub pods: BTreeMap<Name, PodActions>,
     /// An earlier run has noted what was unwell before this rollout, and that still counts.
     pub has_baseline: bool,
+    /// What the last rollout took the nodes to, if this one goes elsewhere.
+    pub earlier_version: Option<String>,
     /// An earlier run has left pods that `--surge` set loose.
     pub has_loose_pods: bool,
     /// An unfinished `--rerun` goes on, in place of a new one.
@@ -65,6 +71,18 @@ pub struct PodActions {
     /// The workloads behind `evict`, `stranded`, `surge` and `wait_for`, each as `namespace/name`.
     #[serde(skip)]
     pub workloads: [BTreeSet<String>; 4],
+}
+
+impl PlanPreview {
+    /// The versions that its nodes come from, as far as they are known.
+    pub fn origins(&self) -> Vec<String> {
+        let kubelets: BTreeSet<&String> = self.forecast.candidates().map(|node| &node.kubelet_version).collect();
+        if self.rules.kubelet_version.is_some() {
+            kubelets.into_iter().take(10).cloned().collect()
+        } else {
+            Vec::from_iter(self.earlier_version.clone())
+        }
+    }
 }
 
 impl Preview {
@@ -129,7 +147,17 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
         // A new version may be the cure for a failed node, whose damage must not count as old then.
         state.baseline.take_if(|_| !is_unfinished && state.applying.entries().is_empty());
         let readings = snapshot.survey.of(&target.plan).map(|(_, reading)| reading.clone()).collect();
-        let facts = PreflightFacts { ready: Rc::clone(&ready), is_unfinished, readings, ..drains.facts.clone() };
+        let of_plan = |notes: &[Note]| notes.iter().find(|note| note.plan == target.plan.id).cloned();
+        let (pause, turn_time) =
+            (of_plan(&snapshot.pauses), of_plan(&snapshot.histories).and_then(|note| History::of(&note)?.turn_time()));
+        let facts = PreflightFacts {
+            pause,
+            turn_time,
+            ready: Rc::clone(&ready),
+            is_unfinished,
+            readings,
+            ..drains.facts.clone()
+        };
         let earlier = targets.split(|other| Rc::ptr_eq(other, target)).next().unwrap_or_default();
         let waits_for = plan_order::awaited(target, earlier, &snapshot.nodes);
         let rules = Rules {
@@ -140,7 +168,7 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
         PlanInput { rules, state, facts }
     };
     let planned: Vec<PlanInput> = targets.iter().zip(&drains).map(plan_input).collect();
-    let (forecasts, outlook) = forecast_run(&planned, snapshot, states);
+    let (forecasts, mut outlook) = forecast_run(&planned, snapshot, states);
 
     let mut displacer = targets.iter().any(|target| target.plan.drain.is_some()).then(|| Displacer::new(snapshot));
     let (mut plans, mut findings, mut follows_failure) = (Vec::new(), Vec::new(), false);
@@ -170,6 +198,8 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
         let entries = state.applying.entries().iter().filter(|entry| entry.hash == target.hash);
         plans.push(PlanPreview {
             listed: entries.map(|entry| (entry.node.clone(), needs_job(entry))).collect(),
+            earlier_version: Some(state.version.clone())
+                .filter(|version| !version.is_empty() && *version != rules.version),
             has_baseline: state.baseline.is_some(),
             resumes_rerun: rules.rerun.is_some() && rules.rerun == state.rerun.map(|rerun| rerun.id),
             has_loose_pods: snapshot
@@ -185,6 +215,7 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
         });
     }
     findings.extend(checks::of_run(&plans, inputs, snapshot, options));
+    findings.extend(super::estimate::apply_deadlines(&plans, &mut outlook, snapshot.taken));
     let findings = tidied(findings, &options.allow);
     Preview { plans, findings, creations: creations(inputs, snapshot), taken: snapshot.taken, outlook }
 }
@@ -203,11 +234,13 @@ fn forecast_run(plans: &[PlanInput], snapshot: &Snapshot, states: &[StoredState]
     };
     let without_window = |plan: &PlanInput| PlanInput {
         rules: Rules { window: None, gates: Rc::default(), ..plan.rules.clone() },
+        facts: PreflightFacts { pause: None, ..plan.facts.clone() },
         ..plan.clone()
     };
     let forecasts = run(plans.iter().map(without_window).collect());
     let is_closed = |plan: &PlanInput| {
-        plan.rules.window.as_ref().is_some_and(|window| !window.is_open(snapshot.taken))
+        plan.facts.pause.is_some()
+            || plan.rules.window.as_ref().is_some_and(|window| !window.is_open(snapshot.taken))
             || plan
                 .facts
                 .readings
@@ -254,6 +287,7 @@ fn tidied(mut findings: Vec<Finding>, allowed: &BTreeSet<Check>) -> Vec<Finding>
 
 fn rules_for(target: &Target, state: &State, snapshot: &Snapshot, options: &RunOptions) -> Rules {
     let mut rules = Rules::new(target, options.limits.clone(), options.scope.clone());
+    rules.scope.approved = options.approved_nodes.get(&target.plan.id.name).cloned();
     rules.own_node.clone_from(&snapshot.own_node);
     rules.gates = snapshot.survey.of(&target.plan).map(|(gate, _)| gate.clone()).collect();
     rules.watches_pods = rules.settings.watches_health() && snapshot.watchable_pods().is_ok();

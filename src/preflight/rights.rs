@@ -2,7 +2,7 @@
 
 use super::{Inputs, Presence, Snapshot, webhooks};
 use crate::cluster::Kind;
-use crate::model::{Lease, Right, State};
+use crate::model::{Lease, NoteKind, Right, State};
 use crate::plan::{Companion, CompanionKind, Gate, ObjectName, Plan, references};
 use std::collections::BTreeSet;
 
@@ -29,6 +29,7 @@ impl Rights {
         let namespace = &plan.id.namespace;
         self.add("", "nodes", "", &["list"]);
         self.add("", "?namespaces", namespace, &["get"]);
+        self.add("", "?namespaces", "kube-system", &["get"]);
         self.add("", "?batch:jobs", "", &["list"]);
         self.add("", "?upgrade.cattle.io:plans", "", &["list"]);
         self.add(namespace, "?apps:deployments", "", &["list"]);
@@ -60,7 +61,7 @@ impl Rights {
             self.add("", "?persistentvolumes", "", &["list"]);
             self.add("", "?namespaces", "", &["list"]);
             self.add("", "?services", "", &["get"]);
-            self.add("", "?apps:deployments", "", if drain.surge { &["list"] } else { &[] });
+            self.add("", "?apps:deployments", "", &["list"]);
             webhooks::RESOURCES
                 .iter()
                 .for_each(|it| self.add("", &format!("?admissionregistration.k8s.io:{it}"), "", &["list"]));
@@ -95,6 +96,8 @@ impl Rights {
                 .iter()
                 .for_each(|(_, kind)| self.add("", &format!("?{}:{}", kind.group, kind.plural), "", &["get"]));
         }
+        self.add(namespace, "?configmaps", &NoteKind::History.object_name(&plan.id.name), &["patch"]);
+        self.add(namespace, "?configmaps", &NoteKind::Pause.object_name(&plan.id.name), &["delete"]);
         if plan.cordon {
             self.add(namespace, "pods", "", &["create"]);
         }

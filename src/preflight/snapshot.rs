@@ -3,7 +3,7 @@
 use super::Survey;
 use super::webhooks::Webhook;
 use crate::job::JobOptions;
-use crate::model::{Job, Node, PlanId, Pod, PodsByNode, Right, Seen, Wire, Workloads};
+use crate::model::{Job, Node, Note, PlanId, Pod, PodsByNode, Right, Seen, Wire, Workloads};
 use crate::plan::{Companion, CompanionKind, ObjectName, Target, references};
 use crate::policy::surge;
 use jiff::Timestamp;
@@ -54,6 +54,8 @@ pub struct Snapshot {
     pub peer_plans: Seen<Vec<PeerPlan>>,
     /// For each plan that drains.
     pub webhooks: BTreeMap<PlanId, Seen<Vec<Webhook>>>,
+    pub pauses: Vec<Note>,
+    pub histories: Vec<Note>,
     pub lock_holders: Vec<String>,
     pub own_node: Option<String>,
 }
@@ -105,6 +107,8 @@ impl Snapshot {
             refusals: BTreeMap::new(),
             peer_plans: Ok(Vec::new()),
             webhooks: BTreeMap::new(),
+            pauses: Vec::new(),
+            histories: Vec::new(),
             lock_holders: Vec::new(),
             own_node: None,
         }

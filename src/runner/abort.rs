@@ -5,11 +5,13 @@ use super::driver::Driver;
 use super::execute::Executor;
 use super::lock::{Takeover, WRITE_WINDOW};
 use super::store::Store;
-use super::{RunError, Session, surge};
+use super::{RunError, Session, journal, surge};
 use crate::cluster::{Cause, Cluster, Found, PodQuery, briefly};
 use crate::engine::{Engine, Mode, PlanInput, PreflightFacts};
 use crate::job::JobOptions;
-use crate::model::{Event, Job, JobDeletion, Name, Obstacle, PlanId, Pod, Stop, Wait, keys};
+use crate::model::{
+    Event, Job, JobDeletion, Name, NoteKind, Obstacle, PastRun, PlanId, Pod, RunResult, Stop, Wait, keys,
+};
 use crate::policy::Rules;
 use crate::policy::patches::uncordon;
 use futures::FutureExt;
@@ -19,6 +21,8 @@ use tokio::time::sleep;
 
 pub struct Abort {
     pub plan: PlanId,
+    /// As the cluster knows them.
+    pub user: String,
     pub force: bool,
     pub lock_timeout: Duration,
     pub node_timeout: Duration,
@@ -70,9 +74,10 @@ pub async fn abort<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<Vec<
         match outcomes.take().pop().and_then(|outcome| outcome.stop) {
             None | Some(Stop::Halted(_)) => return Err(RunError::Halted),
             Some(Stop::Blocked { obstacle, .. }) => left.push(Unfreed::Blocked(obstacle)),
-            Some(_) => delete_finished_jobs(session, &run.plan, &held).await?,
+            Some(_) => delete_finished_jobs(session, &run.plan, &store.state().hash, &held).await?,
         }
         give_back(session, &run.plan).await?;
+        leave_notes(session, run, store.state().version).await;
         if left.is_empty() {
             store.delete().await?;
         }
@@ -123,6 +128,32 @@ async fn lift_cordons<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<V
     }
 }
 
+/// Lifts a pause, and writes the abort into the history. Credentials that may do neither still abort.
+async fn leave_notes<C: Cluster>(session: &Session<C>, run: &Abort, version: String) {
+    let (cluster, plan, now) = (&session.cluster, &run.plan, session.cluster.now());
+    let pauses = session.read(async || cluster.notes(NoteKind::Pause, &plan.namespace).await).await.unwrap_or_default();
+    if pauses.iter().any(|note| note.plan == *plan)
+        && let Err(error) = session.write(async || cluster.delete_note(NoteKind::Pause, plan).await.found()).await
+    {
+        session.notice(format!("the plan stays paused: {error}"));
+    }
+    let (holder, user) = (session.holder.clone(), run.user.clone());
+    let past = PastRun {
+        holder,
+        user,
+        started: now,
+        ended: Some(now),
+        result: RunResult::Aborted,
+        to: version,
+        ..PastRun::default()
+    };
+    if !past.to.is_empty()
+        && let Err(error) = journal::record(session, plan, past).await
+    {
+        session.notice(format!("the abort is not in the history: {error}"));
+    }
+}
+
 /// Also on nodes that no record or cordon leads to any more.
 async fn give_back<C: Cluster>(session: &Session<C>, plan: &PlanId) -> Result<(), RunError> {
     surge::give_back(session, plan, |_| true)
@@ -130,9 +161,15 @@ async fn give_back<C: Cluster>(session: &Session<C>, plan: &PlanId) -> Result<()
         .map_err(RunError::while_trying(format!("give back the loose pods of plan {plan}")))
 }
 
-async fn delete_finished_jobs<C: Cluster>(session: &Session<C>, plan: &PlanId, held: &[Name]) -> Result<(), RunError> {
+/// Those of earlier rounds stay, unless they were kept for a node that had failed.
+async fn delete_finished_jobs<C: Cluster>(
+    session: &Session<C>,
+    plan: &PlanId,
+    hash: &str,
+    held: &[Name],
+) -> Result<(), RunError> {
     let failed = || RunError::while_trying(format!("delete the Jobs of plan {plan}"));
-    let is_ours = |job: &Job| job.belongs_to(plan);
+    let is_ours = |job: &Job| job.belongs_to(plan) && job.is_of_round(hash);
     loop {
         let jobs = session.read(async || session.cluster.jobs(&plan.namespace).await).await.map_err(failed())?;
         let mut has_changed = false;

@@ -4,14 +4,15 @@ use super::driver::Driver;
 use super::execute::Executor;
 use super::lock::Takeover;
 use super::store::Store;
-use super::{Hooks, Monitoring, RunError, Session, setup, surge};
+use super::{Hooks, Monitoring, Request, RunError, Session, prepare, setup, surge};
 use crate::cluster::Cluster;
 use crate::engine::{Engine, Mode, PlanInput};
 use crate::job::JobOptions;
-use crate::model::{Halt, Outcome, PlanId, State, Tally};
+use crate::model::{Halt, Invocation, Outcome, PastRun, PlanId, Reason, Stage, State, Tally};
 use crate::policy::Rules;
 use crate::policy::audit::{Audit, left_by_others};
 use crate::preflight::{PlanPreview, Preview};
+use crate::text::clipped;
 use std::cell::RefCell;
 use std::time::Duration;
 use tokio::time::timeout;
@@ -19,11 +20,23 @@ use tokio::time::timeout;
 /// The closing write is a convenience, which a signal does not wait long for.
 const CLOSING_LIMIT: Duration = Duration::from_secs(3);
 
+/// Who asks for the run, and how.
+#[derive(Clone, Default)]
+pub struct Author {
+    /// Without what differs from plan to plan.
+    pub invocation: Invocation,
+    /// By `--only` or `--plan`.
+    pub is_narrowed: bool,
+}
+
 pub struct Apply<'a> {
     pub preview: &'a Preview,
     pub options: JobOptions,
     pub hooks: Hooks,
     pub monitoring: Monitoring,
+    pub author: Author,
+    /// One that is held to an approval, which is checked again under the lock.
+    pub approved: Option<&'a Request>,
     pub lock_timeout: Duration,
     /// Less than a rollout if preflight has refused that.
     pub mode: Mode,
@@ -41,7 +54,12 @@ pub async fn apply<C: Cluster>(session: &Session<C>, run: &Apply<'_>) -> Result<
     }
     let namespaces = plans.iter().map(|plan| plan.rules.id.namespace.as_str()).collect();
     let work = async |_| {
-        let (stores, was_finished) = session.unless_halted(setup::claim_states(session, &plans, is_whole)).await?;
+        if let Some(request) = run.approved {
+            session.unless_halted(Box::pin(prepare(&session.cluster, request))).await?;
+        }
+        let (stores, was_finished) =
+            session.unless_halted(setup::claim_states(session, &plans, &run.author, is_whole)).await?;
+        plans.iter().for_each(|plan| session.journal.open(&plan.rules.id, past_run(session, run, plan)));
         if is_whole {
             session.unless_halted(setup::create_companions(session, run.preview)).await?;
         }
@@ -54,18 +72,39 @@ pub async fn apply<C: Cluster>(session: &Session<C>, run: &Apply<'_>) -> Result<
         }
         let inputs = plans.iter().zip(&stores).map(|(plan, store)| plan_input(plan, store.state())).collect();
         let driven: Vec<_> = plans.iter().map(|plan| executor(session, run, plan)).zip(stores).collect();
-        Driver::new(session, &driven, Engine::new(inputs, run.mode), run.outcomes).run().await?;
+        tokio::select! {
+            biased;
+            ended = Driver::new(session, &driven, Engine::new(inputs, run.mode), run.outcomes).run() => ended?,
+            never = session.journal.keep_writing(session) => never,
+        }
+        let close_journal = || session.journal.close(session, run.outcomes.borrow().clone());
         if !is_whole {
+            // The run has ended either way. A history that cannot be written in time must not hold the exit.
+            timeout(CLOSING_LIMIT, close_journal()).await.ok();
             return Ok(());
         }
         let (stores, halt): (Vec<_>, _) = (driven.iter().map(|(_, store)| store).collect(), *session.halt.borrow());
         if halt != Some(Halt::Interrupt) {
             audit(session, run, &stores).await?;
         }
-        let close = mark_finished(run, &stores, was_finished);
+        let close = async { tokio::join!(biased; mark_finished(run, &stores, was_finished), close_journal()).0 };
         if halt.is_some() { timeout(CLOSING_LIMIT, close).await.unwrap_or(Ok(())) } else { close.await }
     };
     session.with_lock(namespaces, Takeover::Wait(run.lock_timeout), work).await
+}
+
+fn past_run<C: Cluster>(session: &Session<C>, run: &Apply, plan: &PlanPreview) -> PastRun {
+    let Invocation { user, reason, .. } = run.author.invocation.clone();
+    let (holder, started) = (session.holder.clone(), session.cluster.now());
+    PastRun {
+        holder,
+        user,
+        reason,
+        started,
+        from: plan.origins(),
+        to: plan.rules.version.clone(),
+        ..PastRun::default()
+    }
 }
 
 fn plan_input(plan: &PlanPreview, state: State) -> PlanInput {
@@ -117,9 +156,15 @@ async fn mark_finished<C: Cluster>(
         let state = store.state();
         // Another run between two halves of a `--rerun` must not lose its place.
         let rerun = state.rerun.clone().filter(|_| plan.rules.rerun.is_none() || !is_complete);
-        if is_over && state.applying.entries().is_empty() {
-            store.write(State { finished: true, rerun, baseline: None, ..state }).await?;
-        }
+        let outcome = run.outcomes.borrow().iter().find(|outcome| outcome.plan == plan.rules.id).cloned();
+        let reasons = outcome.iter().flat_map(Outcome::why_left).map(|why| clipped(&why, 300)).collect();
+        let state = State { stage: Some(Stage::Ended(reasons)), waiting: None, ..state };
+        // A run of some nodes does not end the rollout of all, unless it has left none.
+        let leaves_nodes = plan.facts.is_unfinished
+            && !plan.rules.scope.only.is_empty()
+            && plan.forecast.nodes.iter().any(|it| it.reason == Reason::Excluded);
+        let is_finished = is_over && !leaves_nodes && state.applying.entries().is_empty();
+        store.write(if is_finished { State { finished: true, rerun, baseline: None, ..state } } else { state }).await?;
     }
     Ok(())
 }

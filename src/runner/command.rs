@@ -28,8 +28,9 @@ impl Drop for Group {
 pub async fn run(
     script: &str,
     target: &Target,
-    node: Option<&str>,
+    variables: &[(&str, &str)],
     limit: Duration,
+    on_line: impl Fn(&str),
 ) -> Result<(), (HookEnd, Vec<String>)> {
     let id = &target.plan.id;
     let mut command = Command::new("sh");
@@ -40,7 +41,7 @@ pub async fn run(
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
     command.envs([("NODETURN_PLAN", &id.name), ("NODETURN_NAMESPACE", &id.namespace), ("NODETURN_HASH", &target.hash)]);
-    command.env("NODETURN_VERSION", target.version.as_str()).envs(node.map(|node| ("NODETURN_NODE", node)));
+    command.env("NODETURN_VERSION", target.version.as_str()).envs(variables.iter().copied());
     // In a group of its own, so that the first Ctrl-C leaves a running check alone.
     let mut child = command
         .process_group(0)
@@ -50,7 +51,7 @@ pub async fn run(
     let mut tail = Tail::default();
     let output = child.stdout.take();
     let status = {
-        let mut reading = std::pin::pin!(read_lines(output, &mut tail));
+        let mut reading = std::pin::pin!(read_lines(output, &mut tail, on_line));
         let mut has_read_all = false;
         let mut deadline = std::pin::pin!(sleep(limit));
         let status = loop {
@@ -74,10 +75,12 @@ pub async fn run(
     }
 }
 
-async fn read_lines(output: Option<impl AsyncRead + Unpin>, tail: &mut Tail) {
+async fn read_lines(output: Option<impl AsyncRead + Unpin>, tail: &mut Tail, on_line: impl Fn(&str)) {
     let Some(mut output) = output.map(BufReader::new) else { return };
     let mut line = Vec::new();
     while (&mut output).take(8 << 10).read_until(b'\n', &mut line).await.is_ok_and(|length| length > 0) {
-        tail.push(String::from_utf8_lossy(&std::mem::take(&mut line)).trim_end().to_owned());
+        let text = String::from_utf8_lossy(&std::mem::take(&mut line)).trim_end().to_owned();
+        on_line(&text);
+        tail.push(text);
     }
 }

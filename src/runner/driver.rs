@@ -3,12 +3,13 @@
 use super::chores::Chores;
 use super::execute::Executor;
 use super::logs::{Follower, Tail};
+use super::silence::Silencer;
 use super::store::Store;
 use super::watch_errors::WatchErrors;
 use super::{RunError, Session};
 use crate::cluster::{ApiError, Cluster};
 use crate::engine::{Action, Call, Engine, Input, Output};
-use crate::model::{Feed, Name, Outcome};
+use crate::model::{Event, Feed, Name, Outcome};
 use futures::stream::{self, AbortHandle, LocalBoxStream, SelectAll};
 use futures::{FutureExt, StreamExt};
 use std::cell::RefCell;
@@ -56,6 +57,8 @@ pub(super) struct Driver<'a, C: Cluster> {
     chores: Chores<'a>,
     tasks: BTreeMap<TurnKey, NodeTasks>,
     tails: BTreeMap<TurnKey, Rc<RefCell<Tail>>>,
+    /// The turns under way. A turn's silence ends when its sender is dropped.
+    turns: BTreeMap<TurnKey, watch::Sender<()>>,
     watch_errors: WatchErrors,
 }
 
@@ -78,8 +81,8 @@ impl<'a, C: Cluster> Driver<'a, C> {
         engine: Engine,
         outcomes: &'a RefCell<Vec<Outcome>>,
     ) -> Self {
-        let (inputs, tasks, tails, watch_errors) = Default::default();
-        Self { session, plans, engine, outcomes, inputs, chores: Chores::new(), tasks, tails, watch_errors }
+        let (inputs, tasks, tails, turns, watch_errors) = Default::default();
+        Self { session, plans, engine, outcomes, inputs, chores: Chores::new(), tasks, tails, turns, watch_errors }
     }
 
     pub async fn run(mut self) -> Result<(), RunError> {
@@ -135,10 +138,30 @@ impl<'a, C: Cluster> Driver<'a, C> {
             Output::Watch(feed) => self.watch(None, feed),
             Output::Action { plan, action } => self.perform(plan, action),
             Output::Event { plan, event } => {
-                if let Some(node) = event.ended_turn() {
-                    self.tails.remove(&(plan, node.clone()));
-                }
-                self.session.sink.emit(self.plans.get(plan).map(|(executor, _)| executor.plan.name.as_str()), event);
+                let Some((executor, _)) = self.plans.get(plan) else { return };
+                self.attend(plan, executor, &event);
+                self.session.sink.emit(Some(&executor.plan.name), event);
+            }
+        }
+    }
+
+    /// Sees to what goes with the start and the end of a turn.
+    fn attend(&mut self, plan: usize, executor: &'a Executor<'a, C>, event: &Event) {
+        let (session, monitoring) = (self.session, executor.monitoring);
+        session.journal.note(executor.plan, event, session.cluster.now());
+        if let Event::NodeStarted { node, .. } = event {
+            let (release, released) = watch::channel(());
+            self.turns.insert((plan, node.clone()), release);
+            if let Some((silence, alertmanager)) = monitoring.silence.as_ref().zip(monitoring.alertmanager.as_ref()) {
+                self.chores.tell(
+                    Silencer { session, alertmanager, silence, plan: executor.plan, node: node.clone() }.hold(released),
+                );
+            }
+        } else if let Some((node, result)) = event.turn_result() {
+            let key = (plan, node.clone());
+            self.tails.remove(&key);
+            if self.turns.remove(&key).is_some() && executor.hooks.after_node.is_some() {
+                self.chores.run_command(executor.after_node(node.clone(), result));
             }
         }
     }

@@ -14,6 +14,10 @@ pub enum RunError {
     Locked { namespace: String, holder: String },
     #[error("another run has taken the lock, so this one has stopped writing")]
     LockLost,
+    #[error("the rollout was aborted by {0}")]
+    Aborted(String),
+    #[error("this run is not what was approved. It differs in: {}", crate::text::some_of(.0, 10))]
+    NotApproved(Vec<String>),
     #[error("the state of plan {plan}, ConfigMap {}, cannot be used: {fault}", State::object_name(&plan.name))]
     State { plan: PlanId, fault: StateFault },
     #[error("{secret} cannot be changed while Job {job} mounts it")]

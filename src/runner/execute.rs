@@ -3,9 +3,9 @@
 use super::gates::GateReader;
 use super::{Hooks, Monitoring, Session, logs, surge};
 use crate::cluster::{Announcement, ApiError, Cause, Cluster, Found, PodQuery, Removal};
-use crate::engine::{Call, Chore, Reply};
+use crate::engine::{Call, Chore, News, Reply};
 use crate::job::{JobOptions, JobOrder};
-use crate::model::{Job, Name, NodePatch, NodeRevision, PlanId, Pod};
+use crate::model::{Event, Job, Name, NodePatch, NodeRevision, PlanId, Pod};
 use crate::plan::Target;
 use std::time::Duration;
 use tokio::time::timeout;
@@ -72,11 +72,28 @@ impl<C: Cluster> Executor<'_, C> {
                 Ok(Reply::Log(logs::read_tail(cluster, &plan.namespace, &pod, followed).await))
             }
             Call::Run(hook, node) => match self.target() {
-                Ok(target) => Ok(self.hooks.run(hook, target, &node).await),
+                Ok(target) => Ok(self.hooks.run(hook, target, &node, |line| self.log(&node, line)).await),
                 Err(error) => Err(error),
             },
         };
         reply.unwrap_or_else(|error| Reply::Refused(error.message))
+    }
+
+    fn log(&self, node: &Name, line: &str) {
+        if self.shows_logs {
+            self.session.sink.emit(Some(&self.plan.name), Event::Log { node: node.clone(), line: line.into() });
+        }
+    }
+
+    /// Its failure changes nothing about the node.
+    pub async fn after_node(&self, node: Name, result: &str) {
+        let Some((script, target)) = self.hooks.after_node.as_ref().zip(self.target) else { return };
+        let variables = [("NODETURN_NODE", &*node), ("NODETURN_RESULT", result)];
+        if let Err((end, _)) =
+            super::command::run(script, target, &variables, self.hooks.limit, |line| self.log(&node, line)).await
+        {
+            self.session.notice(format!("the --after-node command for {node} {end}"));
+        }
     }
 
     fn target(&self) -> Result<&Target> {
@@ -187,8 +204,9 @@ impl<C: Cluster> Executor<'_, C> {
         let (session, namespace) = (self.session, self.plan.namespace.as_str());
         let Some(target) = self.target else { return };
         let (what, result) = match chore {
-            Chore::SetTtl { job, uid } => {
-                let set = async || session.cluster.set_ttl(namespace, &job, &uid, target.plan.job_ttl()).await.found();
+            Chore::SetTtl { job, uid, keep } => {
+                let ttl = if keep { Job::KEPT } else { target.plan.job_ttl() };
+                let set = async || session.cluster.set_ttl(namespace, &job, &uid, ttl).await.found();
                 (format!("Job {job} got no TTL"), session.write(set).await)
             }
             Chore::DeleteProbe(name) => {
@@ -203,10 +221,20 @@ impl<C: Cluster> Executor<'_, C> {
                     session.write(async || session.cluster.delete_pod(&probe).await.found()).await,
                 )
             }
-            Chore::Announce { node, uid, failure } => {
+            Chore::Announce { node, uid, news } => {
                 let doing = format!("Plan {} to {}, run by {}", self.plan, target.version, session.holder);
-                let message = failure.as_ref().map_or(format!("{doing}: started"), |why| format!("{doing}: {why}"));
-                let announcement = Announcement { node, uid, is_warning: failure.is_some(), message };
+                let (reason, what) = match &news {
+                    News::Started => ("UpgradeStarted", "started".into()),
+                    News::Done => ("UpgradeDone", "done".into()),
+                    News::Failed(why) => ("UpgradeFailed", why.to_string()),
+                };
+                let announcement = Announcement {
+                    node,
+                    uid,
+                    is_warning: matches!(news, News::Failed(_)),
+                    reason,
+                    message: format!("{doing}: {what}"),
+                };
                 let _ = timeout(EVENT_LIMIT, session.write(async || Ok(session.cluster.announce(&announcement).await)))
                     .await;
                 return;

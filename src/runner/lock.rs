@@ -157,6 +157,14 @@ impl<C: Cluster> Session<C> {
             error = self.keep_lock() => Err(error),
             result = acquire_and_work => result,
         };
+        let result = match result {
+            Err(RunError::LockLost) => Err(timeout(RELEASE_LIMIT, self.aborter())
+                .await
+                .ok()
+                .flatten()
+                .map_or(RunError::LockLost, RunError::Aborted)),
+            other => other,
+        };
         // After a signal a write may still land: ours that was cut short, or one of a run that was forced out.
         let keeps_lock =
             self.halt.borrow().is_some() && (self.lock.may_still_write() || matches!(takeover, Takeover::Force));
@@ -165,6 +173,13 @@ impl<C: Cluster> Session<C> {
             let _ = timeout(RELEASE_LIMIT, self.release()).await;
         }
         result
+    }
+
+    /// Who has taken the lock, if it was to abort.
+    async fn aborter(&self) -> Option<String> {
+        let namespaces: Vec<String> = self.lock.held.borrow().keys().cloned().collect();
+        let leases = futures::future::join_all(namespaces.iter().map(|namespace| self.cluster.lease(namespace))).await;
+        leases.into_iter().flatten().find_map(|lease| Some(lease.holder.strip_prefix(Lease::ABORT_BY)?.to_owned()))
     }
 
     async fn acquire(&self, namespace: &str, takeover: Takeover) -> Result<bool, RunError> {

@@ -136,7 +136,7 @@ impl<C: Cluster> Follower<'_, C> {
     }
 }
 
-async fn until_dropped(sender_of: &watch::Receiver<()>) {
+pub(super) async fn until_dropped(sender_of: &watch::Receiver<()>) {
     let _ = sender_of.clone().changed().await;
 }
 

@@ -6,6 +6,7 @@
 
 mod abort;
 mod apply;
+mod approval;
 mod channel;
 mod chores;
 mod command;
@@ -14,12 +15,14 @@ mod error;
 mod execute;
 mod gates;
 mod hooks;
-mod http;
+pub mod http;
+mod journal;
 mod lock;
 mod logs;
 mod prepare;
 mod session;
 mod setup;
+mod silence;
 #[cfg(test)]
 mod simulation;
 mod store;
@@ -27,10 +30,12 @@ mod surge;
 mod watch_errors;
 
 pub use abort::{Abort, Unfreed, abort};
-pub use apply::{Apply, apply};
+pub use apply::{Apply, Author, apply};
+pub use approval::Approval;
 pub use error::RunError;
 pub use gates::{Endpoint, Monitoring, Place};
 pub use hooks::Hooks;
 pub use http::certificates;
-pub use prepare::{Prepared, Request, hashed_secrets, prepare, resolve_channel};
+pub use prepare::{Approving, Prepared, Request, hashed_secrets, prepare, resolve_channel};
 pub use session::Session;
+pub use silence::Silence;

@@ -1,10 +1,11 @@
 //! From plans to a preview: settles versions and hashes, and takes the snapshot. It only reads.
 
+use super::approval::{Approval, ClusterIdentity};
 use super::channel::{self, ChannelError};
 use super::{Monitoring, RunError, gates};
-use crate::cluster::{ApiError, Cluster, Found, briefly, companions, first_contact};
+use crate::cluster::{ApiError, Cluster, Found, Kind, briefly, companions, first_contact};
 use crate::job::JobOptions;
-use crate::model::{State, StoredState, names};
+use crate::model::{State, StoredState, Wire, names};
 use crate::plan::{Companion, CompanionKind, KubeVersion, Plan, Release, SecretContent, Target, Version};
 use crate::preflight::{self, Inputs, Preview, RunOptions, Snapshot};
 use crate::text::{nearest, without_credentials};
@@ -18,11 +19,24 @@ pub struct Request {
     pub run: RunOptions,
     /// `None` in a simulation, which must not reach the real world.
     pub monitoring: Option<Monitoring>,
+    /// Each by its flag, for an approval to cover.
+    pub local_commands: Vec<(&'static str, String)>,
+    pub approving: Approving,
     /// For when the cluster cannot tell which node we run on.
     pub own_node: Option<String>,
 }
 
+#[derive(Default)]
+pub enum Approving {
+    #[default]
+    No,
+    Save,
+    HoldTo(Box<Approval>),
+}
+
 pub struct Prepared {
+    /// Unless the request has no use for one.
+    pub approval: Option<Approval>,
     pub preview: Preview,
     /// The plans whose version is their channel's answer to an earlier, unfinished run.
     pub pinned: Vec<String>,
@@ -41,8 +55,14 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
         Version::new(&under_way.find(|state| !is_given_up || !state.applying.entries().is_empty())?.version).ok()
     };
     let (mut answers, mut targets, mut pinned) = (BTreeMap::new(), Vec::new(), Vec::new());
+    let approved = if let Approving::HoldTo(approval) = &request.approving { Some(approval) } else { None };
+    let mut all_secrets = Vec::new();
     for plan in &request.plans {
         let version = match &plan.release {
+            Release::Channel(_) if let Some(approval) = approved => {
+                let version = approval.plans.get(&plan.id.name).and_then(|it| Version::new(&it.version).ok());
+                version.ok_or_else(|| RunError::NotApproved(vec![format!("the plan {}", plan.id.name)]))?
+            }
             Release::Channel(url) if let Some(version) = earlier_answer(url) => {
                 pinned.push(plan.id.name.clone());
                 version
@@ -56,6 +76,7 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
             target.hash.clone_from(&state.hash);
         }
         targets.push(Rc::new(target));
+        all_secrets.extend(secrets);
     }
     let inputs = Inputs {
         targets: &targets,
@@ -69,7 +90,26 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
     check_scope(request, &snapshot, &states)?;
     let survey = gates::survey(cluster, &targets, request.monitoring.as_ref()).await;
     snapshot.survey = survey.map_err(RunError::while_trying("look for operators"))?;
-    Ok(Prepared { preview: preflight::preview(&inputs, &snapshot, &states, &request.run), pinned })
+    let mut options = request.run.clone();
+    options.approved_nodes =
+        approved.iter().flat_map(|it| &it.plans).map(|(name, plan)| (name.clone(), plan.nodes.clone())).collect();
+    let preview = preflight::preview(&inputs, &snapshot, &states, &options);
+    let approval = match request.approving {
+        Approving::No => None,
+        _ => Some(Approval::of(request, &preview, &all_secrets, identity(cluster, &snapshot).await)),
+    };
+    match approved.zip(approval.as_ref()).map(|(then, now)| then.differences(now)) {
+        Some(differences) if !differences.is_empty() => Err(RunError::NotApproved(differences)),
+        _ => Ok(Prepared { preview, pinned, approval }),
+    }
+}
+
+async fn identity(cluster: &impl Cluster, snapshot: &Snapshot) -> ClusterIdentity {
+    let system = briefly(async || cluster.get::<Wire>(Kind::NAMESPACES, None, "kube-system").await).await;
+    ClusterIdentity {
+        uid: system.ok().map(|it| it.metadata.uid),
+        nodes: snapshot.nodes.iter().take(100).map(|node| node.uid.clone()).collect(),
+    }
 }
 
 pub(super) fn channel_key(url: &str) -> String {

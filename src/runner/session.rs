@@ -29,6 +29,7 @@ pub struct Session<C> {
     pub(super) halt: watch::Receiver<Option<Halt>>,
     pub(super) sink: Rc<dyn Sink>,
     pub(super) permits: Semaphore,
+    pub(super) journal: super::journal::Journal,
     jitter: RefCell<fastrand::Rng>,
     last_unavailable: Cell<Option<Instant>>,
 }
@@ -44,6 +45,7 @@ impl<C: Cluster> Session<C> {
             halt,
             sink,
             permits: Semaphore::new(MOST_IN_FLIGHT),
+            journal: Default::default(),
             jitter,
             last_unavailable: Cell::new(None),
         }

@@ -2,10 +2,10 @@
 
 use super::prepare::channel_key;
 use super::store::Store;
-use super::{RunError, Session};
+use super::{Author, RunError, Session};
 use crate::cluster::{ApiError, Cause, Cluster, Effect, Kind, briefly, companions};
 use crate::job;
-use crate::model::{Cache, Event, Feed, Job, Name, Observation, Rerun, State, Wait, names};
+use crate::model::{Cache, Event, Feed, Invocation, Job, Name, Observation, Rerun, Stage, State, Wait, names};
 use crate::plan::{Companion, CompanionKind, Release};
 use crate::preflight::{Creation, PlanPreview, Preview};
 use crate::text::some_of;
@@ -29,6 +29,7 @@ pub async fn create_namespaces<C: Cluster>(session: &Session<C>, preview: &Previ
 pub async fn claim_states<'s, C: Cluster>(
     session: &'s Session<C>,
     plans: &[&PlanPreview],
+    author: &Author,
     begins_rollout: bool,
 ) -> Result<(Vec<Store<'s, C>>, bool), RunError> {
     let (mut stores, was_finished) = (Vec::new(), Cell::new(true));
@@ -36,7 +37,7 @@ pub async fn claim_states<'s, C: Cluster>(
         let edit = |state: &mut State| {
             was_finished.set(was_finished.get() && (state.finished || state.serial == 0));
             if begins_rollout {
-                begin(state, plan, &session.holder);
+                begin(state, plan, author, &session.holder);
             }
         };
         stores.push(Store::claim(session, &plan.rules.id, edit).await?);
@@ -44,8 +45,14 @@ pub async fn claim_states<'s, C: Cluster>(
     Ok((stores, was_finished.get()))
 }
 
-fn begin(state: &mut State, plan: &PlanPreview, holder: &str) {
+fn begin(state: &mut State, plan: &PlanPreview, author: &Author, holder: &str) {
     let PlanPreview { target, rules, forecast, .. } = plan;
+    let is_part_of_wider = author.is_narrowed && plan.facts.is_unfinished && state.invocation.is_some();
+    if !is_part_of_wider {
+        state.invocation =
+            Some(Invocation { concurrency: forecast.cap, guards: rules.guards(), ..author.invocation.clone() });
+    }
+    state.stage = Some(Stage::Queued);
     if state.hash != target.hash || forecast.candidates().next().is_some() {
         state.recipe.clone_from(&rules.recipe);
     }

@@ -13,7 +13,7 @@ pub fn plugin(first: &str) -> Value {
 }
 
 /// Applies what `rbac` prints, after `change`, for a user of this test alone.
-fn grant(lab: &Lab, plan: &str, flags: &[&str], change: impl Fn(String) -> String) -> String {
+pub fn grant(lab: &Lab, plan: &str, flags: &[&str], change: impl Fn(String) -> String) -> String {
     let user = format!("user-{}", lab.namespace);
     let rights = lab.nodeturn(&["rbac", "-f", plan, "--user", &user]).args(flags).run().exits(0).stdout;
     lab.grant(&user, &change(rights));

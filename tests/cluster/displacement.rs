@@ -94,6 +94,8 @@ fn the_last_pod_behind_a_webhook_that_must_admit_the_job_is_an_error_if_it_has_n
         .exits(3)
         .says("the drain of worker-1 evicts the last pod behind the webhook policy.example.invalid");
     assert!(ended.checks("error").contains(&"webhook".into()));
+    lab.budget("guard", "policy", 1);
+    lab.preview(&plan, &[]).exits(3).says("allows no disruption").never_says("behind the webhook");
 }
 
 #[test]
@@ -116,6 +118,8 @@ fn a_pod_that_is_waited_for_in_vain_is_never_evicted() {
     let pod = pod_on(&lab, "training", "worker-1");
     let plan = lab.other_plan("os", "nodeturn/wait-for-pods: app=training", "drain: {timeout: 2s}");
     lab.apply(&plan, &[]).exits(1).says(&pod).says("back in service");
+    let others_only = lab.plan("drain: {timeout: 2s, podSelector: {matchLabels: {app: other}}}");
+    lab.apply(&others_only, &["--wait-for-pods", "app=training"]).exits(1).says(&pod);
     assert_eq!((lab.has_pod(&pod), lab.cordoned(), lab.started()), (true, vec![], vec![]));
 }
 

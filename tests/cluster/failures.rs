@@ -40,8 +40,11 @@ fn abort_removes_a_failed_plans_jobs_cordons_and_state_suc_71() {
     lab.nodeturn(&["abort", "so", "--yes"]).run().exits(0).says("holds nothing").says("These plans are recorded");
     let status = lab.nodeturn(&["status", "os"]).run().exits(0).stdout;
     let log_command: Vec<&str> =
-        status.lines().find_map(|line| line.split_once("kubectl ")).unwrap().1.split(' ').collect();
-    assert_ne!(lab.kubectl(&log_command).run().exits(0).stdout, "");
+        status.lines().find_map(|line| line.split_once("Log      nodeturn ")).unwrap().1.split(' ').collect();
+    assert_ne!(
+        crate::support::command::nodeturn(&log_command).env("KUBECONFIG", &lab.kubeconfig).run().exits(0).stdout,
+        ""
+    );
     lab.nodeturn(&["abort", "os", "--yes"]).run().exits(0);
     assert_eq!((lab.cordoned(), lab.state()), (vec!["worker-3".to_owned()], Value::Null));
     assert_eq!((lab.node("worker-1")["metadata"].get("annotations"), lab.list("leases").len()), (None, 0));

@@ -8,6 +8,7 @@
 mod support;
 
 mod access;
+mod approvals;
 mod blocking;
 mod compatibility;
 mod displacement;
@@ -35,6 +36,8 @@ mod snapshots;
 mod suggestions;
 mod surge;
 mod sweeping;
+mod team;
+mod telling;
 mod vanishing;
 mod verdicts;
 mod way_on;

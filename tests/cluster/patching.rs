@@ -59,6 +59,33 @@ fn an_announced_reboot_is_waited_for_across_a_crash() {
 }
 
 #[test]
+fn a_retry_still_owes_the_reboot_that_the_first_attempt_announced() {
+    let lab = Lab::with(0, 1);
+    lab.behave("worker-1", |node| node.says = "nodeturn: rebooting");
+    let (plan, flags) = (lab.plan("cordon: true"), ["--node-timeout", "3s"]);
+    lab.apply(&plan, &flags).exits(1).says("has not rebooted");
+    lab.behave("worker-1", |node| node.says = "");
+    lab.apply(&plan, &flags).exits(1).says("has not rebooted");
+    lab.set_ready("worker-1", true, "second");
+    lab.apply(&plan, &flags).exits(0);
+}
+
+#[test]
+fn a_canary_is_promised_only_where_it_goes_first() {
+    let lab = Lab::with(0, 3);
+    [("worker-1", "a"), ("worker-2", "a"), ("worker-3", "b")]
+        .iter()
+        .for_each(|(node, pool)| lab.label(node, "pool", pool));
+    let [a, b] = pools(&lab, "");
+    let preview =
+        |flags: &[&str]| lab.nodeturn(&[&["preview", "-f", &a, "--canary-node"], flags].concat()).run().exits(0);
+    preview(&["worker-2"]).says("worker-2 first, as canary").never_says("no canary");
+    preview(&["worker-3"]).says("no plan of this run takes worker-3").never_says("as canary");
+    preview(&["worker-2", "--skip", "worker-2"]).says("so it is no canary").never_says("as canary");
+    preview(&["worker-2", "-f", &b, "--parallel"]).says("so b will not wait for it");
+}
+
+#[test]
 fn pools_run_side_by_side_each_under_its_cap_and_a_failure_stops_both() {
     let lab = Lab::with(0, 6);
     for number in 1..=6 {

@@ -98,6 +98,34 @@ fn a_loose_pod_whose_deployment_is_deleted_is_evicted() {
 }
 
 #[test]
+fn the_preview_promises_no_surge_where_the_old_pod_keeps_the_new_one_away() {
+    let lab = Lab::with(0, 2);
+    ["worker-1", "worker-2"].iter().for_each(|node| lab.label(node, "rack", "one"));
+    let term = json!({"topologyKey": "rack", "labelSelector": {"matchLabels": {"app": "dns"}}});
+    let apart = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+    deploy_on(&lab, &["worker-1"], "dns", 1, json!({"affinity": apart}));
+    let plan = lab.plan("drain: {}");
+    lab.preview(&plan, &["--surge"]).exits(0).says("/dns will be down");
+    lab.budget("guard", "dns", 1);
+    let refused = lab.preview(&plan, &["--surge"]).exits(3).says("no node for a second pod");
+    assert_eq!(refused.checks("error"), ["budget"]);
+}
+
+#[test]
+fn a_quota_that_keeps_the_new_pod_from_being_made_is_named() {
+    let (lab, plan) = single_replica();
+    let hard = json!({"hard": {"pods": "1"}, "scopes": ["NotTerminating"]});
+    lab.create("resourcequotas", json!({"metadata": {"name": "tight"}, "spec": hard}));
+    until("the quota counts", || lab.list("resourcequotas")[0]["status"]["used"]["pods"] == "1");
+    lab.preload_image();
+    let run = lab.start(&plan, &[&SURGE[..], &["--allow", "admission"]].concat());
+    run.until_node_waits("worker-1", "exceeded quota: tight");
+    run.signal(Signal::INT);
+    run.finish().exits(130);
+    assert_one_pod_with_its_owner(&lab);
+}
+
+#[test]
 fn a_deployment_that_must_not_run_twice_is_not_surged() {
     let lab = Lab::with(0, 2);
     let anywhere =
@@ -111,6 +139,7 @@ fn a_deployment_that_must_not_run_twice_is_not_surged() {
         deploy_on(&lab, &["worker-1"], app, 1, json!({}));
         lab.api.send("PATCH", &lab.path(&format!("deployments/{app}")), json!({"spec": {"strategy": strategy}}));
     }
+    lab.preview(&lab.plan("drain: {}"), &[]).says("/recreate will be down").never_says("Pass --surge");
     let ended = lab.apply(&lab.plan("drain: {}"), &["--surge", "--only", "worker-1"]).exits(0);
     ended
         .says("/recreate will be down")

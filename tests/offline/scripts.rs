@@ -20,7 +20,7 @@ impl Host {
     fn new() -> Self {
         let host = Self(tempfile::tempdir().unwrap());
         let root = host.path("").display().to_string();
-        host.shell("mkdir -p bin boot run repo etc/apt/apt.conf.d etc/apt/preferences.d var/lib/dpkg var/lib/apt/lists/partial var/cache/apt/archives/partial var/log/apt; touch var/lib/dpkg/status");
+        host.shell("mkdir -p bin boot run/systemd/system repo etc/apt/apt.conf.d etc/apt/preferences.d var/lib/dpkg var/lib/apt/lists/partial var/cache/apt/archives/partial var/log/apt; touch var/lib/dpkg/status");
         host.put("etc/os-release", "ID=debian\n");
         host.put("etc/apt/sources.list", &format!("deb [trusted=yes] copy:{root}repo ./\n"));
         let dpkg = format!(

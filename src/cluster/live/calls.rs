@@ -10,8 +10,8 @@ use crate::cluster::{
 };
 use crate::job::{self, JobOptions, JobOrder};
 use crate::model::{
-    Budget, Budgets, Change, DaemonSets, Feed, Job, Lease, Name, Node, NodePatch, Observation, PlanId, Pod, PodsByNode,
-    Right, State, StoredState, SurgeMark, Wire, Workload, WorkloadSpec, Workloads, keys, names,
+    Budget, Budgets, Change, DaemonSets, Feed, Job, Lease, Name, Node, NodePatch, Note, NoteKind, Observation, PlanId,
+    Pod, PodsByNode, Right, State, StoredState, SurgeMark, Wire, Workload, WorkloadSpec, Workloads, keys, names,
 };
 use crate::plan::Target;
 use futures::{AsyncBufReadExt, AsyncReadExt, StreamExt, TryStreamExt};
@@ -32,6 +32,10 @@ fn upgrade_jobs(namespace: &str) -> Query {
 
 fn all_states(namespace: &str) -> Query {
     Query::within(Kind::CONFIG_MAPS, namespace).labelled(keys::STATE)
+}
+
+fn all_notes(kind: NoteKind, namespace: &str) -> Query {
+    Query::within(Kind::CONFIG_MAPS, namespace).labelled(kind.label())
 }
 
 fn pods_on(node: &str) -> Query {
@@ -91,6 +95,9 @@ impl Reads for Live {
             Feed::Jobs(namespace) => about(namespace, changes_widely(self, upgrade_jobs(namespace)), Observation::Job),
             Feed::States(namespace) => {
                 about(namespace, changes_widely(self, all_states(namespace)), Observation::State)
+            }
+            Feed::Pauses(namespace) => {
+                about(namespace, changes(self, all_notes(NoteKind::Pause, namespace)), Observation::Pause)
             }
             Feed::OurPods(namespace) => {
                 let ours = Query::within(Kind::PODS, namespace).labelled(format!("{}={}", keys::CONTROLLER, keys::US));
@@ -185,13 +192,13 @@ impl Writes for Live {
     }
 
     async fn announce(&self, announcement: &Announcement) -> Result<()> {
-        let Announcement { node, uid, is_warning, message } = announcement;
+        let Announcement { node, uid, is_warning, reason, message } = announcement;
         let now = format!("{:.0}", self.now());
         let event = json!({
             "metadata": {"generateName": "nodeturn-"},
             "involvedObject": {"apiVersion": "v1", "kind": "Node", "name": node, "uid": uid},
             "type": if *is_warning { "Warning" } else { "Normal" },
-            "reason": if *is_warning { "UpgradeFailed" } else { "UpgradeStarted" },
+            "reason": reason,
             "message": message,
             "source": {"component": keys::US},
             "firstTimestamp": now,
@@ -302,6 +309,28 @@ impl Records for Live {
         self.send(request).await.map(revision_of)
     }
 
+    async fn notes(&self, kind: NoteKind, namespace: &str) -> Result<Vec<Note>> {
+        self.list_widely(&all_notes(kind, namespace)).await
+    }
+
+    async fn write_note(&self, kind: NoteKind, plan: &PlanId, text: &str, revision: Option<&str>) -> Result<()> {
+        let (namespace, name) = (Some(plan.namespace.as_str()), kind.object_name(&plan.name));
+        let body = json!({"metadata": {"name": name, "resourceVersion": revision, "labels": {kind.label(): plan.name}}, "data": {Note::KEY: text}});
+        self.write(if revision.is_some() {
+            merge(Kind::CONFIG_MAPS, namespace, &name, body)
+        } else {
+            create(Kind::CONFIG_MAPS, namespace, &body)
+        })
+        .await
+    }
+
+    async fn delete_note(&self, kind: NoteKind, plan: &PlanId) -> Result<()> {
+        self.write(
+            Kind::CONFIG_MAPS.at(Some(&plan.namespace)).delete(&kind.object_name(&plan.name), &DeleteParams::default()),
+        )
+        .await
+    }
+
     async fn delete_state(&self, plan: &PlanId, revision: &str) -> Result<()> {
         let name = State::object_name(&plan.name);
         self.write(Kind::CONFIG_MAPS.at(Some(&plan.namespace)).delete(&name, &only_if(None, Some(revision)))).await
@@ -313,7 +342,22 @@ impl Objects for Live {
         self.send(http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)).await
     }
 
-    async fn add_details(&self, workloads: &mut Workloads, with_deployments: bool) -> Result<()> {
+    async fn send_to_path(&self, method: http::Method, path: &str, body: Option<&Value>) -> Result<Value> {
+        let has_answer = method != http::Method::DELETE;
+        let request =
+            http::Request::builder().method(method).uri(path).header(http::header::CONTENT_TYPE, "application/json");
+        let request = request
+            .body(body.map(Value::to_string).unwrap_or_default().into())
+            .map_err(kube::core::request::Error::BuildRequest);
+        match request {
+            Ok(request) if !has_answer => {
+                self.client().request_text(request).await.map(|_| Value::Null).map_err(classify)
+            }
+            request => self.send(request).await,
+        }
+    }
+
+    async fn add_details(&self, workloads: &mut Workloads) -> Result<()> {
         let list = async |kind| match briefly(async || self.list(kind, None).await).await {
             Err(error) if error.is_withheld() => Ok(Err(error.message)),
             listed => listed.map(Ok),
@@ -322,13 +366,7 @@ impl Objects for Live {
         workloads.unseen_volumes = volumes.as_ref().err().cloned();
         volumes.into_iter().flatten().for_each(|volume| workloads.note_volume(volume));
         namespaces.into_iter().flatten().for_each(|namespace| workloads.note_namespace(namespace));
-        if with_deployments {
-            list(Kind::DEPLOYMENTS)
-                .await?
-                .into_iter()
-                .flatten()
-                .for_each(|deployment| workloads.note_deployment(deployment));
-        }
+        list(Kind::DEPLOYMENTS).await?.into_iter().flatten().for_each(|it| workloads.note_deployment(it));
         Ok(())
     }
 

@@ -5,8 +5,8 @@ use super::network::{Calm, Network, Write};
 use crate::cluster::{Announcement, ApiError, Cause, PodQuery, Reads, Records, Removal, Stream, Writes};
 use crate::job::{JobOptions, JobOrder};
 use crate::model::{
-    Budgets, DaemonSets, Feed, Job, JobKind, Lease, Name, Node, NodePatch, Observation, PlanId, Pod, PodPhase,
-    PodsByNode, State, StoredState, SurgeMark, Workload, WorkloadSpec, keys,
+    Budgets, DaemonSets, Feed, Job, JobKind, Lease, Name, Node, NodePatch, Note, NoteKind, Observation, PlanId, Pod,
+    PodPhase, PodsByNode, State, StoredState, SurgeMark, Workload, WorkloadSpec, keys,
 };
 use crate::plan::{Expect, Target};
 use futures::StreamExt;
@@ -176,7 +176,8 @@ impl Reads for Simulated {
     }
 
     async fn workload(&self, workload: &Workload) -> Result<WorkloadSpec> {
-        Ok(WorkloadSpec { replicas: None, can_surge: !self.model.borrow().workloads.unsurgeable.contains(workload) })
+        let can_surge = !self.model.borrow().workloads.unsurgeable.contains(workload);
+        Ok(WorkloadSpec { can_surge, ..WorkloadSpec::default() })
     }
 
     async fn has_replica_set(&self, _: &str, _: &SurgeMark) -> Result<bool> {
@@ -255,8 +256,10 @@ impl Writes for Simulated {
     async fn set_ttl(&self, _: &str, job: &str, _: &str, ttl: Duration) -> Result<()> {
         let name = Name::from(job);
         self.call(move |model, _| {
-            found(model.change_job(&name, |run| run.job.has_ttl = true))?;
-            model.later(ttl, move |model| model.delete_job(&name));
+            found(model.change_job(&name, |run| (run.job.has_ttl, run.job.is_kept) = (true, ttl == Job::KEPT)))?;
+            if ttl != Job::KEPT {
+                model.later(ttl, move |model| model.delete_job(&name));
+            }
             Ok(())
         })
         .await
@@ -355,6 +358,29 @@ impl Records for Simulated {
             let revision = model.next_revision();
             model.set_state(&plan.clone(), Some(StoredState { plan, revision: revision.clone(), state: Ok(state) }));
             Ok(revision)
+        })
+        .await
+    }
+
+    async fn notes(&self, kind: NoteKind, _: &str) -> Result<Vec<Note>> {
+        self.call(move |model, _| Ok(model.notes_of(kind))).await
+    }
+
+    async fn write_note(&self, kind: NoteKind, plan: &PlanId, text: &str, revision: Option<&str>) -> Result<()> {
+        let (key, text, expected) = ((kind, plan.clone()), text.to_owned(), revision.map(str::to_owned));
+        self.call(move |model, _| {
+            swappable(model.notes.get(&key).map(|note| &note.revision), expected.as_deref())?;
+            model.set_note(kind, &key.1, Some(text));
+            Ok(())
+        })
+        .await
+    }
+
+    async fn delete_note(&self, kind: NoteKind, plan: &PlanId) -> Result<()> {
+        let plan = plan.clone();
+        self.call(move |model, _| {
+            model.set_note(kind, &plan, None);
+            Ok(())
         })
         .await
     }

@@ -1,6 +1,8 @@
 //! The model's objects, and the watches on them.
 
-use crate::model::{Change, Feed, Job, Lease, Name, Node, NodeLease, Observation, PlanId, Pod, StoredState, Workloads};
+use crate::model::{
+    Change, Feed, Job, Lease, Name, Node, NodeLease, Note, NoteKind, Observation, PlanId, Pod, StoredState, Workloads,
+};
 use crate::policy::placement::Placement;
 use futures::channel::mpsc::UnboundedSender;
 use jiff::Timestamp;
@@ -80,6 +82,7 @@ pub struct Model {
     /// The pods of Jobs, and probes.
     pub pods: BTreeMap<Name, Pod>,
     pub states: BTreeMap<PlanId, StoredState>,
+    pub notes: BTreeMap<(NoteKind, PlanId), Note>,
     pub leases: BTreeMap<String, Lease>,
     pub(super) watches: Vec<(Feed, UnboundedSender<(Instant, Observation)>)>,
     pub(super) lease_watches: Vec<(String, UnboundedSender<Option<Lease>>)>,
@@ -107,6 +110,7 @@ impl Model {
                 jobs: BTreeMap::new(),
                 pods: BTreeMap::new(),
                 states: BTreeMap::new(),
+                notes: BTreeMap::new(),
                 leases: BTreeMap::new(),
                 watches: Vec::new(),
                 lease_watches: Vec::new(),
@@ -189,6 +193,7 @@ impl Model {
             Feed::States(name) => {
                 Observation::State(name.clone(), Change::Listed(self.states.values().cloned().collect()))
             }
+            Feed::Pauses(name) => Observation::Pause(name.clone(), Change::Listed(self.notes_of(NoteKind::Pause))),
             Feed::PodsOn(node) => Observation::PodOn(node.clone(), Change::Listed(self.residents(node).to_vec())),
         }
     }
@@ -268,6 +273,24 @@ impl Model {
         let change = if exists { Change::Applied(pod.into()) } else { Change::Deleted(pod.into()) };
         self.placement.iter_mut().for_each(|placement| placement.observe(&change));
         self.publish(Observation::Pod(change));
+    }
+
+    pub(super) fn notes_of(&self, kind: NoteKind) -> Vec<Note> {
+        self.notes.iter().filter(|((of, _), _)| *of == kind).map(|(_, note)| note.clone()).collect()
+    }
+
+    pub fn set_note(&mut self, kind: NoteKind, plan: &PlanId, text: Option<String>) {
+        let (key, revision) = ((kind, plan.clone()), self.next_revision());
+        let change = match text.map(|text| Note { plan: plan.clone(), revision, text }) {
+            Some(note) => {
+                self.notes.insert(key, note.clone());
+                Some(Change::Applied(note))
+            }
+            None => self.notes.remove(&key).map(Change::Deleted),
+        };
+        if let Some(change) = change.filter(|_| kind == NoteKind::Pause) {
+            self.publish(Observation::Pause(plan.namespace.as_str().into(), change));
+        }
     }
 
     pub fn set_lease(&mut self, namespace: &str, lease: Option<Lease>) {

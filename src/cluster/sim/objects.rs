@@ -21,7 +21,11 @@ impl Objects for Simulated {
         unless_saved(self, empty.ok_or_else(|| unknown(CANNOT_TELL))?)
     }
 
-    async fn add_details(&self, workloads: &mut Workloads, _: bool) -> Result<(), ApiError> {
+    async fn send_to_path(&self, _: http::Method, _: &str, _: Option<&Value>) -> Result<Value, ApiError> {
+        Err(unknown(CANNOT_TELL))
+    }
+
+    async fn add_details(&self, workloads: &mut Workloads) -> Result<(), ApiError> {
         let Workloads { catalogue, unseen_volumes, unsurgeable, .. } = self.model.borrow().workloads.clone();
         *workloads = Workloads { catalogue, unseen_volumes, unsurgeable, ..workloads.clone() };
         Ok(())

@@ -9,7 +9,7 @@ pub use job_cache::JobCache;
 use super::{PlanInput, Reply};
 use crate::model::{
     ApplyingList, Budget, Budgets, Cache, Catalogue, Change, Claim, DaemonSets, Demand, Entry, Job, Name, Node,
-    NodeLease, NodeRevision, Observation, PlanId, Pod, PodIndex, Update, Workload,
+    NodeLease, NodeRevision, Note, Observation, PlanId, Pod, PodIndex, Update, Workload,
 };
 use crate::policy::placement::Placement;
 use namespace::Namespace;
@@ -72,6 +72,7 @@ pub struct Inventory {
     /// The pods on each node that is being drained, once they have been listed.
     residents: BTreeMap<Name, Cache<Pod>>,
     namespaces: BTreeMap<Name, Namespace>,
+    pauses: BTreeMap<Name, Cache<Note>>,
     /// The lists of the run's own plans, which it knows sooner than any watch.
     own_lists: BTreeMap<PlanId, ApplyingList>,
     /// Only under `--parallel`, and only of the plans that have any.
@@ -128,6 +129,10 @@ impl Inventory {
                 vec![Changed::PodHealth { node, workload: workload.flatten() }]
             }
             Observation::Job(name, change) => self.namespace(&name).observe_jobs(&name, change),
+            Observation::Pause(name, change) => {
+                self.pauses.entry(name).or_default().apply(change);
+                Vec::new()
+            }
             Observation::OurPod(name, change) => self.namespace(&name).observe_pods(&name, change),
             Observation::State(name, change) => self.namespace(&name).observe_states(&name, change),
             Observation::PodOn(node, change) => {
@@ -259,6 +264,10 @@ impl Inventory {
     /// `None` unless a plan drains, and the pods are watched.
     pub fn placement(&self) -> Option<&Placement> {
         self.placement.as_ref()
+    }
+
+    pub fn pause_of(&self, plan: &PlanId) -> Option<&Note> {
+        self.pauses.get(plan.namespace.as_str())?.get(plan).map(Rc::as_ref)
     }
 
     pub fn catalogue(&self) -> &Catalogue {

@@ -7,8 +7,8 @@ use crate::engine::slots::HeldFor;
 use crate::engine::turn::Turns;
 use crate::engine::view::{Mode, Shared, View};
 use crate::engine::work_queue::WorkKey;
-use crate::model::{Event, Name, Obstacle, Phase, Stop, Wait};
-use crate::policy::Standing;
+use crate::model::{Event, Name, Note, Obstacle, Phase, Stop, Wait};
+use crate::policy::{Standing, finish_by};
 use std::time::Duration;
 
 /// How many held-back nodes are passed over in search of one that can go. It bounds an input's work.
@@ -29,14 +29,16 @@ enum Standstill {
 #[derive(Default)]
 pub struct Admission {
     tolerated_failures: usize,
+    /// The revision of the pause that was there before the run.
+    earlier_pause: Option<Name>,
     stalled_since: Option<Duration>,
     waiting: Option<Wait>,
     stop: Option<Stop>,
 }
 
 impl Admission {
-    pub fn new(tolerated_failures: usize) -> Self {
-        Self { tolerated_failures, ..Self::default() }
+    pub fn new(tolerated_failures: usize, earlier_pause: Option<&Note>) -> Self {
+        Self { tolerated_failures, earlier_pause: earlier_pause.map(|note| note.revision.clone()), ..Self::default() }
     }
 
     /// `Some` while nothing is in flight and nothing more will start.
@@ -52,10 +54,11 @@ impl Admission {
         let standstill = self.start_nodes(view, shared, turns);
         // What is in the way may well go with another plan's turn, however long that takes.
         let waits_for_others = view.beside().next().is_some()
-            && matches!(&standstill, Standstill::Obstacle(obstacle) if !matches!(obstacle, Obstacle::WindowClosed { .. }));
+            && matches!(&standstill, Standstill::Obstacle(obstacle) if !matches!(obstacle, Obstacle::WindowClosed { .. } | Obstacle::Paused(_) | Obstacle::TooLate { .. }));
         if shared.slots.in_flight() > 0 || waits_for_others {
             (self.stop, self.stalled_since) = (None, None);
             let why_a_slot_is_empty = match standstill {
+                Standstill::Obstacle(paused @ Obstacle::Paused(_)) => Some(paused.into()),
                 Standstill::Obstacle(obstacle) if obstacle.may_pass() && headroom(shared) > 0 => Some(obstacle.into()),
                 _ => None,
             };
@@ -84,7 +87,9 @@ impl Admission {
         } else if shared.slots.cap() == 0 {
             Standstill::Stop(Stop::Paused)
         } else {
-            closed_window(view, shared)
+            (view.inventory.pause_of(&view.rules.id).map(|note| Obstacle::Paused(Box::new(note.into()))))
+                .or_else(|| closed_window(view, shared))
+                .or_else(|| too_late(view, shared))
                 .or_else(|| fill_slots(view, shared, turns))
                 .map_or(Standstill::Busy, Standstill::Obstacle)
         }
@@ -93,7 +98,16 @@ impl Admission {
     /// Nothing is in flight, and nothing could start.
     fn wait_or_stop(&mut self, obstacle: Obstacle, view: View, shared: &mut Shared) -> Option<Stop> {
         let (limits, now) = (&view.rules.limits, view.now.active);
-        if limits.wait_for_window && matches!(obstacle, Obstacle::WindowClosed { opens: Some(_) }) {
+        let is_new_pause = view
+            .inventory
+            .pause_of(&view.rules.id)
+            .is_some_and(|note| Some(&note.revision) != self.earlier_pause.as_ref());
+        let is_awaited = match obstacle {
+            Obstacle::WindowClosed { ref opens } => limits.wait_for_window && opens.is_some(),
+            Obstacle::Paused(_) => is_new_pause,
+            _ => false,
+        };
+        if is_awaited {
             self.stalled_since = None;
             self.announce(Some(obstacle.into()), view, shared);
             return None;
@@ -113,8 +127,7 @@ impl Admission {
 
     fn announce(&mut self, wait: Option<Wait>, view: View, shared: &mut Shared) {
         if self.waiting != wait {
-            let unwell = if let Some(Wait::Obstacle { obstacle, .. }) = &wait { obstacle.unwell() } else { None };
-            shared.slots.writer.note_waiting(unwell.map(Into::into), view.now.active);
+            shared.slots.writer.note_waiting(wait.as_ref().map(Into::into), view.now.active);
             self.waiting.clone_from(&wait);
             shared.out.tell(Event::Waiting { wait });
         }
@@ -158,6 +171,11 @@ fn loose_end(view: View, shared: &Shared) -> Option<Obstacle> {
     let down = upgraded_but_down(view, shared).next().map(|node| Obstacle::DownSinceUpgrade { node: node.clone() });
     // A failed node's pods have been reported with it.
     down.or_else(|| health::damage(view, shared).filter(|_| shared.slots.list().entries().is_empty()).map(Into::into))
+}
+
+fn too_late(view: View, shared: &Shared) -> Option<Obstacle> {
+    let (by, takes) = (finish_by::deadline(view.rules, view.now.wall)?, shared.results.turn_time());
+    finish_by::is_too_late(view.now.wall, takes, by).then_some(Obstacle::TooLate { by, takes })
 }
 
 fn closed_window(view: View, shared: &mut Shared) -> Option<Obstacle> {

@@ -63,6 +63,8 @@ pub fn next_attempt(last: &Entry, node: &Node, view: View, shared: &Shared) -> E
         roles: if last.roles.is_worker() { entry.roles } else { last.roles },
         conditions: last.conditions.clone(),
         deleted: last.deleted,
+        // The second Job may find nothing to do, and so not announce the reboot that is still owed.
+        rebooting: last.rebooting && last.boot_id == node.boot_id && !view.rules.is_outdated(last),
         baseline: last.baseline.clone(),
         rerun: entry.rerun.clone().or(last.rerun.clone()),
         ..entry

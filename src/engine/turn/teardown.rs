@@ -6,7 +6,7 @@ use super::step::{Answer, End, Failing, Next};
 use super::{resume, steps};
 use crate::engine::slots::HeldFor;
 use crate::engine::view::Mode;
-use crate::engine::{Call, Chore, Reply};
+use crate::engine::{Call, Chore, News, Reply};
 use crate::job::jobs_of;
 use crate::model::{
     Event, Failure, Hold, Job, JobDeletion, Name, Node, NodeChange, Phase, Pod, Remains, StoredFailure, Wait,
@@ -84,8 +84,8 @@ pub fn report(failing: &mut Failing, reply: Option<Reply>, took: Duration, cx: &
     let held = !entry.phase.precedes_upgrade() && !failing.had_no_job || entry.failure.is_some();
     let earlier = entry.failure.clone().filter(|_| entry.phase == Phase::Failed);
     let stored = earlier.unwrap_or_else(|| StoredFailure::new(entry.phase, &report.failure, report.exit_code));
-    let failure = Some(Box::new(report.failure.clone()));
-    cx.shared.out.chore(Chore::Announce { node: node.clone(), uid: entry.uid.clone(), failure });
+    let news = News::Failed(Box::new(report.failure.clone()));
+    cx.shared.out.chore(Chore::Announce { node: node.clone(), uid: entry.uid.clone(), news });
     cx.shared.out.tell(Event::NodeFailed { node: node.clone(), phase: stored.phase, report, held, took });
     if held {
         entry.failure = Some(stored);

@@ -10,7 +10,7 @@ use crate::engine::slots::{HeldFor, Slot};
 use crate::engine::ttl::is_unrecorded_success;
 use crate::engine::view::{Shared, View};
 use crate::engine::work_queue::WorkKey;
-use crate::engine::{Chore, Reply};
+use crate::engine::{Chore, News, Reply};
 use crate::model::{Entry, Event, Hold, Name, Node, NodeResult, Phase, Reason, Skip, StoredFailure};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -122,7 +122,7 @@ impl Turns {
 
 fn announce(entry: &Entry, reason: Reason, attempt: u32, out: &mut Outbox) {
     if reason != Reason::Resumed {
-        out.chore(Chore::Announce { node: entry.node.clone(), uid: entry.uid.clone(), failure: None });
+        out.chore(Chore::Announce { node: entry.node.clone(), uid: entry.uid.clone(), news: News::Started });
     }
     out.tell(Event::NodeStarted { node: entry.node.clone(), reason, attempt });
 }
@@ -145,6 +145,8 @@ fn close(mut slot: Slot, end: End, took: Duration, view: View, shared: &mut Shar
         }
         End::Upgraded => {
             shared.results.record(&node, &entry.uid, NodeResult::Upgraded, view.rules);
+            shared.out.chore(Chore::Announce { node: node.clone(), uid: entry.uid.clone(), news: News::Done });
+            shared.slots.writer.note_turn_time(shared.results.note_time(took));
             let rebooted = view.node_of(entry).is_some_and(|node| node.boot_id != entry.boot_id);
             shared.out.tell(Event::NodeDone { node: node.clone(), took, rebooted });
         }

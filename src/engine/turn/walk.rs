@@ -127,6 +127,7 @@ impl Turn {
             (Answer::Go(next), _) => Some(next),
             (Answer::Wait(wait), _) if wait != cx.notes.waiting => {
                 cx.notes.waiting.clone_from(&wait);
+                cx.entry.waiting = wait.as_ref().map(Into::into);
                 cx.shared.out.tell(Event::NodeWaiting { node: cx.entry.node.clone(), wait });
                 None
             }
@@ -143,6 +144,7 @@ impl Turn {
             step.end(cx);
         }
         (cx.notes.step_started, cx.notes.waiting, cx.notes.looks_failed) = (cx.now(), None, false);
+        cx.entry.waiting = None;
         let (position, is_fenced) = match next {
             Next::End(end) => return Some(end),
             Next::Step(from) => {

@@ -78,6 +78,7 @@ impl Display for Feed {
             Self::Pods => write!(f, "pods"),
             Self::Jobs(_) => write!(f, "Jobs"),
             Self::States(_) => write!(f, "the state of other plans"),
+            Self::Pauses(_) => write!(f, "pauses"),
             Self::OurPods(_) => write!(f, "the Jobs' pods"),
             Self::PodsOn(node) => write!(f, "the pods on {node}"),
         }

@@ -1,7 +1,7 @@
 //! Why a node may not start.
 
-use crate::model::{Claim, Name, Obstacle, Occupant, PlanId};
-use crate::text::{moment, some_of};
+use crate::model::{Claim, Name, Obstacle, Occupant, Pause, PlanId};
+use crate::text::{moment, some_of, span, utc};
 use std::fmt::{Display, Formatter, Result};
 
 const NO_OVERTAKING: &str = "workers must not overtake the control plane";
@@ -31,6 +31,10 @@ impl Display for Obstacle {
             Self::WindowClosed { opens: None } => {
                 write!(f, "the window is closed, and does not open in the next two weeks")
             }
+            Self::Paused(pause) => pause.fmt(f),
+            Self::TooLate { by, takes } => {
+                write!(f, "a turn takes about {}, and would not be done by {}", span(*takes), utc(*by))
+            }
             Self::DownSinceUpgrade { node } => write!(f, "{node} is NotReady since its upgrade"),
             Self::PodStopping { node } => write!(f, "a pod of this plan is stopping on {node}"),
             Self::Unwell(unwell) | Self::GateClosed(unwell) => unwell.fmt(f),
@@ -52,6 +56,13 @@ fn occupant((node, why): &(Name, Occupant)) -> String {
     match why {
         Occupant::WentDown => format!("{node} went down"),
         Occupant::OutOfTurnPod => format!("{node} runs an out-of-turn pod"),
+    }
+}
+
+impl Display for Pause {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        write!(f, "it is paused by {}", if self.by.is_empty() { "someone" } else { &self.by })?;
+        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
     }
 }
 

@@ -1,11 +1,22 @@
 //! Why a plan has nodes left, and what to do about it.
 
-use crate::model::{Advice, Halt, Leftover, Obstacle, Outcome, Remark, Stop};
+use crate::model::{Advice, Halt, Leftover, Obstacle, Outcome, Remark, Stop, WhyLeft};
 use crate::text::{some_of, span};
 use std::fmt::{Display, Formatter, Result};
 
+/// One reason a line, without the plan's name.
+impl Display for WhyLeft<'_> {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        reasons(self.0).iter().try_for_each(|reason| writeln!(f, "{}", reason.replace('\n', " ")))
+    }
+}
+
 /// Each reason begins with the plan's name.
 pub fn why_left(outcome: &Outcome) -> Vec<String> {
+    reasons(outcome).iter().map(|reason| format!("{}: {reason}", outcome.plan.name)).collect()
+}
+
+fn reasons(outcome: &Outcome) -> Vec<String> {
     let stop = match &outcome.stop {
         None | Some(Stop::Exhausted | Stop::Halted(Halt::Interrupt)) => None,
         Some(Stop::Paused) => Some("its concurrency is 0, which pauses it".into()),
@@ -18,11 +29,7 @@ pub fn why_left(outcome: &Outcome) -> Vec<String> {
     };
     let down = (!outcome.down.is_empty()).then(|| format!("NotReady, and so left out: {}", some_of(&outcome.down, 6)));
     let has_nodes_left = outcome.stop.is_some() && outcome.tally().remaining > 0;
-    stop.into_iter()
-        .chain(down)
-        .filter(|_| has_nodes_left)
-        .map(|reason| format!("{}: {reason}", outcome.plan.name))
-        .collect()
+    stop.into_iter().chain(down).filter(|_| has_nodes_left).collect()
 }
 
 impl Display for Remark {
@@ -57,6 +64,9 @@ impl Display for Advice<&Stop> {
                 );
             }
             Stop::Blocked { obstacle: Obstacle::WindowClosed { .. }, .. } => "Run it then, or pass --wait-for-window.",
+            Stop::Blocked { obstacle: Obstacle::Paused(_), .. } => {
+                "Lift that with `nodeturn resume` and the plan's name."
+            }
             Stop::Blocked { obstacle: Obstacle::AfterPlan { .. }, .. } => "See to that plan first.",
             Stop::Blocked { obstacle: Obstacle::Unwell(_), .. } => {
                 "Mend it. To go on regardless, pass --skip with its node, or --health off."

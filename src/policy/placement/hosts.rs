@@ -188,6 +188,14 @@ impl Placement {
         chosen.and_then(|host| Some(host.node.as_ref()?.name.clone())).ok_or(misfit)
     }
 
+    /// The chosen pods of a node whose replacements find no other node while they themselves are still there.
+    pub fn crowded_out(&mut self, node: &Name, is_chosen: impl Fn(&Resident) -> bool) -> Vec<(u64, Misfit)> {
+        self.assume_cordon(node, Some(true));
+        let residents = self.names.hosts.get(node).into_iter().flat_map(|index| &self.hosts[*index].residents);
+        let judged = residents.filter(|pod| is_chosen(pod) && self.catalogue.can_judge(&pod.footprint));
+        judged.filter_map(|pod| Some((pod.id, self.find_node(&pod.footprint).err()?))).collect()
+    }
+
     /// Cordons the node and moves the pods that leave it. Returns each of them, with why it has no node if it has none.
     pub fn drain(&mut self, node: &Name, leaves: impl Fn(&Footprint) -> bool) -> Vec<(Resident, Option<Misfit>)> {
         self.assume_cordon(node, Some(true));

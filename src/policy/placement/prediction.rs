@@ -39,6 +39,11 @@ impl Prediction {
         }
     }
 
+    /// To be asked right before the node's drain.
+    pub fn crowded_out(&mut self, node: &Name, is_chosen: impl Fn(&Resident) -> bool) -> Vec<(u64, Misfit)> {
+        self.likely.crowded_out(node, is_chosen)
+    }
+
     /// Returns the pods that leave the node, and those of them that find no other.
     pub fn drain(&mut self, node: &Name, leaves: impl Fn(&Footprint) -> bool) -> (Vec<u64>, Vec<Stranded>) {
         let results = self.likely.drain(node, &leaves);

@@ -11,6 +11,8 @@ use std::collections::BTreeMap;
 enum Trouble {
     Overlap,
     Never,
+    /// With why no new pod can start beside the old one.
+    NeverDespiteSurge(String),
     /// With why Kubernetes cannot work the budget out.
     Uncountable(String),
     /// Rook's old and new budgets overlap for a moment.
@@ -30,8 +32,14 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     }
     let mut groups: BTreeMap<(Trouble, String), (Vec<String>, Vec<Name>)> = BTreeMap::new();
     for (node, drain) in input.drains_to_come() {
-        for (pod, objection) in &drain.objections {
+        // A pod that fits nowhere even alone is for `capacity` to report.
+        let crowding = |pod| input.displacements.get(node).filter(|it| it.fate_of(pod).is_none())?.crowding_of(pod);
+        let unsurged = drain.surmountable.iter().filter(|(pod, _)| crowding(pod).is_some());
+        for (pod, objection) in drain.objections.iter().chain(unsurged) {
             let key = match objection {
+                Objection::NeverAllows(budget) if let Some(misfit) = crowding(pod) => {
+                    (Trouble::NeverDespiteSurge(misfit.to_string()), budget.path.to_string())
+                }
                 Objection::TwoBudgets(budgets) => {
                     let lasts = budgets.iter().filter(|budget| !budget.has_operator).count() > 1;
                     (
@@ -77,6 +85,11 @@ fn finding(trouble: &Trouble, budget: &str, pods: &[String], nodes: &[Name]) -> 
             Check::Budget,
             never,
             "Relax the budget for the rollout or, if its minAvailable is a number, add a replica. For a Deployment, --surge starts the new pod first.",
+        ),
+        Trouble::NeverDespiteSurge(why) => Finding::error(
+            Check::Budget,
+            format!("{never}; --surge finds no node for a second pod: {why}"),
+            "Relax the budget for the rollout, or let two of its pods run side by side.",
         ),
         Trouble::Uncountable(why) => Finding::error(
             Check::Budget,

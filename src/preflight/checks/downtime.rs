@@ -32,10 +32,7 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
 /// What happens and why, the remedy, and whether it is certain. `None` if the workload stays up.
 fn cause(pods: &[&Pod], displacement: &Displacement, input: &CheckInput) -> Option<(String, &'static str, bool)> {
     let first = *pods.first()?;
-    let budgets = input.snapshot.workloads.budgets.iter().filter(|_| input.rules.respects_budgets());
-    let is_guarded =
-        budgets.flat_map(|all| all.guarding(first)).any(|budget| budget.spare_when_healthy(pods.len()) < pods.len());
-    if is_guarded || displacement.surged.iter().any(|pod| pod.uid == first.uid) {
+    if input.is_guarded(pods) || displacement.surged.iter().any(|pod| pod.uid == first.uid) {
         return None;
     }
     let fates: Option<Vec<_>> = pods.iter().map(|pod| displacement.fate_of(pod)).collect();
@@ -50,9 +47,7 @@ fn cause(pods: &[&Pod], displacement: &Displacement, input: &CheckInput) -> Opti
             fates.iter().all(|it| it.is_certain),
         ));
     }
-    let can_surge = !input.rules.surges()
-        && first.workload.iter().any(|it| it.kind() == "Deployment")
-        && first.footprint.claims.is_empty();
+    let can_surge = !input.rules.surges() && input.snapshot.can_surge(first);
     Some(match (pods.len(), can_surge) {
         (1, true) => (
             "be down until a new pod is Ready: only one replica".into(),

@@ -1,7 +1,7 @@
 //! What the checks of one plan look at.
 
 use crate::engine::Forecast;
-use crate::model::{Name, Node, State};
+use crate::model::{Name, Node, Pod, State};
 use crate::plan::Target;
 use crate::policy::{Rules, proof};
 use crate::preflight::displacement::Displacement;
@@ -45,6 +45,13 @@ impl CheckInput<'_> {
     /// In the order of the turns.
     pub fn displacements_to_come(&self) -> impl Iterator<Item = (&Name, &Displacement<'_>)> {
         self.to_start().filter_map(|node| self.displacements.get_key_value(&node.name))
+    }
+
+    /// Whether a budget keeps the drain from evicting all of these replicas.
+    pub fn is_guarded(&self, replicas: &[&Pod]) -> bool {
+        let budgets = self.snapshot.workloads.budgets.iter().filter(|_| self.rules.respects_budgets());
+        let mut guarding = budgets.flat_map(|all| replicas.first().into_iter().flat_map(|pod| all.guarding(pod)));
+        guarding.any(|budget| budget.spare_when_healthy(replicas.len()) < replicas.len())
     }
 
     pub fn drains_to_come(&self) -> impl Iterator<Item = (&Name, &NodeDrain<'_>)> {

@@ -2,6 +2,7 @@
 
 mod admission;
 mod budget;
+mod canary;
 mod capacity;
 mod controller;
 mod downtime;
@@ -21,6 +22,7 @@ mod secret;
 mod server_version;
 mod settings;
 mod taint;
+mod takeover;
 mod version;
 mod webhook;
 mod window;
@@ -30,6 +32,7 @@ pub use input::CheckInput;
 
 pub fn of_plan(input: &CheckInput) -> Vec<Finding> {
     let checks: &[fn(&CheckInput) -> Vec<Finding>] = &[
+        takeover::check,
         server_version::check,
         version::check,
         order::check,
@@ -58,6 +61,7 @@ pub fn of_run(plans: &[PlanPreview], inputs: &Inputs, snapshot: &Snapshot, optio
         rbac::check(snapshot, options),
         admission::check_companions(inputs, snapshot),
         lock::check(snapshot),
+        canary::check(plans),
         health::check(plans, snapshot),
     ]
     .concat()

@@ -16,8 +16,8 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
         let total = input.snapshot.workloads.all_pods().filter(serves).count();
         let last_drain = input.displacements_to_come().find_map(|(node, displacement)| {
             let is_surged = |pod: &&Pod| displacement.surged.iter().any(|other| other.uid == pod.uid);
-            let here: Vec<&Pod> =
-                displacement.emptied.values().flatten().copied().filter(serves).filter(|pod| !is_surged(pod)).collect();
+            let unguarded = displacement.emptied.values().filter(|replicas| !input.is_guarded(replicas));
+            let here: Vec<&Pod> = unguarded.flatten().copied().filter(serves).filter(|pod| !is_surged(pod)).collect();
             let fates: Option<Vec<_>> = here.iter().map(|pod| displacement.fate_of(pod)).collect();
             (total > 0 && here.len() == total && (fates.is_some() || here.iter().all(|pod| pod.node == *node)))
                 .then_some((node, fates))

@@ -5,10 +5,20 @@ use crate::preflight::{Check, Finding};
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let now = input.snapshot.taken;
+    if let Some(window) =
+        input.target.plan.window.as_ref().filter(|_| input.rules.limits.ignore_window && input.has_work())
+    {
+        let ignored = window
+            .obstacle(now)
+            .map(|closed| Finding::warning(Check::Window, format!("{closed}, and --ignore-window overrides that"), ""));
+        return Vec::from_iter(ignored);
+    }
     let closed = input.rules.window.iter().filter(|_| input.has_work()).filter_map(|window| window.obstacle(now));
     let remedy = match input.rules.limits.wait_for_window {
         true => "The run waits for it.",
-        false => "No node starts until then. Run it then, or pass --wait-for-window.",
+        false => {
+            "No node starts until then. Run it then, or pass --wait-for-window. Only --ignore-window overrides it; --allow does not."
+        }
     };
     closed.map(|obstacle| Finding::warning(Check::Window, obstacle.to_string(), remedy)).collect()
 }

@@ -39,7 +39,7 @@ impl<C: Cluster> GateReader<'_, C> {
                     objects::judge(gate, discovery::objects(cluster, query).await.map_err(|error| error.message)?).await
                 }
                 GateSource::Command(script) => {
-                    Ok(match command::run(script, target, None, monitoring.command_limit).await {
+                    Ok(match command::run(script, target, &[], monitoring.command_limit, |_| {}).await {
                         Ok(()) => Reading::default(),
                         Err((end, output)) => {
                             let last_words = output

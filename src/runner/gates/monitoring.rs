@@ -4,6 +4,7 @@ use crate::cluster::Cluster;
 use crate::model::{GateReading, Reading, Right, names};
 use crate::runner::http;
 use crate::text::{clipped, some_of, without_credentials};
+use ::http::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ const ALWAYS_FIRING: [&str; 2] = ["Watchdog", "InfoInhibitor"];
 pub struct Monitoring {
     pub prometheus: Option<Endpoint>,
     pub alertmanager: Option<Endpoint>,
+    pub silence: Option<crate::runner::Silence>,
     /// For each run of a `--gate` command.
     pub command_limit: Duration,
 }
@@ -104,15 +106,25 @@ impl Monitoring {
 
 impl Endpoint {
     async fn get(&self, cluster: &impl Cluster, path: String) -> Result<Value, String> {
+        self.request(cluster, Method::GET, path, None).await
+    }
+
+    pub async fn request(
+        &self,
+        cluster: &impl Cluster,
+        method: Method,
+        path: String,
+        body: Option<Value>,
+    ) -> Result<Value, String> {
         match &self.place {
             Place::Service { namespace, service, path: root } => {
                 let path = format!("/api/v1/namespaces/{namespace}/services/{service}/proxy{root}{path}");
-                cluster.get_path(&path).await.map_err(|error| error.message)
+                cluster.send_to_path(method, &path, body.as_ref()).await.map_err(|error| error.message)
             }
             Place::Url(url) => {
                 let (this, url) = (self.clone(), url.clone());
                 let answer = tokio::task::spawn_blocking(move || {
-                    this.fetch(&format!("{url}{path}"))
+                    this.fetch(method, &format!("{url}{path}"), body)
                         .map_err(|cause| format!("{}: {cause}", without_credentials(&url)))
                 });
                 answer.await.map_err(|error| error.to_string())?
@@ -121,19 +133,27 @@ impl Endpoint {
     }
 
     /// Blocks.
-    fn fetch(&self, url: &str) -> Result<Value, String> {
+    fn fetch(&self, method: Method, url: &str, body: Option<Value>) -> Result<Value, String> {
         let from_file = self.token_file.as_ref().map(std::fs::read_to_string).transpose();
         let token = from_file.map_err(|error| format!("its token cannot be read: {error}"))?.or(self.token.clone());
         let token = token.as_deref().map(str::trim).filter(|token| !token.is_empty());
-        let mut request = http::agent(url, self.authorities.as_deref()).get(url);
+        let mut request = ::http::Request::builder().method(method).uri(url);
         if let Some(token) = token {
             request = request.header("Authorization", format!("Bearer {token}"));
         }
-        let mut response = request.call().map_err(|error| http::cause(&error, url))?;
+        let agent = http::agent(url, self.authorities.as_deref());
+        let sent = match body {
+            Some(body) => {
+                request.header("Content-Type", "application/json").body(body.to_string()).map(|it| agent.run(it))
+            }
+            None => request.body(()).map(|it| agent.run(it)),
+        };
+        let mut response = sent.map_err(|error| error.to_string())?.map_err(|error| http::cause(&error, url))?;
         let body = response.body_mut().read_to_vec().map_err(|error| http::cause(&error, url))?;
         let answer: Option<Value> = serde_json::from_slice(&body).ok();
         match (response.status(), answer) {
             (status, Some(answer)) if status.is_success() => Ok(answer),
+            (status, None) if status.is_success() && body.is_empty() => Ok(Value::Null),
             (status, None) if status.is_success() => Err("the answer is not JSON".into()),
             // Only a complaint about the query is quoted. One about the credentials may hold them.
             (status, answer) => {

@@ -3,7 +3,7 @@
 use super::scenario::{chance, seconds};
 use super::witness::{PLANTED, Witness};
 use crate::cluster::sim::{Model, Run};
-use crate::model::{Job, JobKind, Name, Node, Owner, PlanId, Pod, PodPhase, keys};
+use crate::model::{Job, JobKind, Name, Node, NoteKind, Owner, PlanId, Pod, PodPhase, keys};
 use fastrand::Rng;
 use std::rc::Rc;
 use std::time::Duration;
@@ -22,7 +22,7 @@ impl Accident<'_> {
         let name = self.node.name.clone();
         let job = self.model.jobs.values().map(|run| &run.job).find(|job| job.node == name && !job.has_ttl).cloned();
         let pod = self.model.pods.values().find(|pod| pod.node == name && !pod.has_ended()).map(|pod| pod.name.clone());
-        match (self.rng.u8(..16), job, pod) {
+        match (self.rng.u8(..19), job, pod) {
             (0, ..) => {
                 let length = seconds(self.rng, 200);
                 self.witness.outage_until.set(Instant::now() + length);
@@ -57,6 +57,7 @@ impl Accident<'_> {
             (9 | 10, ..) => self.change_cordon(),
             (11, ..) => self.prune(),
             (12, ..) => self.undo_label(),
+            (13..16, ..) => self.pause(),
             _ => self.plant(),
         }
     }
@@ -160,6 +161,18 @@ impl Accident<'_> {
         self.witness.tell(format!("{} loses its label", node.name));
         self.model.change_node(&node.name, |node| node.labels.set(&key, None));
         "a label is undone"
+    }
+
+    fn pause(self) -> &'static str {
+        let (plan, witness) = (self.plan.clone(), self.witness.clone());
+        self.model.set_note(NoteKind::Pause, &plan, Some("{}".into()));
+        witness.facts.borrow_mut().paused.insert(plan.name.clone(), Instant::now());
+        self.model.later(seconds(self.rng, 250), move |model| {
+            witness.tell(format!("{plan} is resumed"));
+            witness.facts.borrow_mut().paused.remove(&plan.name);
+            model.set_note(NoteKind::Pause, &plan, None);
+        });
+        "the plan is paused"
     }
 
     fn plant(self) -> &'static str {

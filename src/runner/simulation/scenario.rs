@@ -85,7 +85,16 @@ impl Scenario {
         let allow = [Check::Quorum, Check::Order, Check::NoNodes].into();
         let run = RunOptions { limits, allow, will_apply: true, ..RunOptions::default() };
         let options = JobOptions { retries: 2, pull_policy: None };
-        Request { plans: self.plans.clone(), companions: Vec::new(), options, run, monitoring: None, own_node: None }
+        Request {
+            plans: self.plans.clone(),
+            companions: Vec::new(),
+            options,
+            run,
+            monitoring: None,
+            local_commands: Vec::new(),
+            approving: Default::default(),
+            own_node: None,
+        }
     }
 
     /// The plans with flags that differ from run to run.

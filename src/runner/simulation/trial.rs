@@ -181,6 +181,7 @@ impl Trial {
             }
             let run = Abort {
                 plan: request.plans[plan].id.clone(),
+                user: String::new(),
                 force,
                 lock_timeout: Duration::ZERO,
                 node_timeout: Duration::from_secs(60),
@@ -195,6 +196,8 @@ impl Trial {
             options,
             hooks,
             monitoring: Default::default(),
+            author: Default::default(),
+            approved: None,
             mode: Mode::RollOut,
             lock_timeout,
             outcomes: &outcomes,

@@ -4,7 +4,9 @@ use super::scenario::{GRACE, Scenario};
 use super::workloads::AGENT;
 use crate::cluster::sim::{Model, Write};
 use crate::job::JobOrder;
-use crate::model::{Entry, Feed, Job, JobEnd, JobKind, Name, Node, NodePatch, Phase, Pod, PodPhase, State, keys};
+use crate::model::{
+    Entry, Feed, Job, JobEnd, JobKind, Name, Node, NodePatch, NoteKind, Phase, Pod, PodPhase, State, keys,
+};
 use crate::plan::Plan;
 
 use crate::runner::Request;
@@ -69,6 +71,8 @@ pub struct Facts {
     /// When each app was last touched by its owner, or by bad luck.
     pub churned: BTreeMap<String, Instant>,
     pub failures: Vec<String>,
+    /// Since when, by plan.
+    pub paused: BTreeMap<String, Instant>,
 }
 
 /// A pod that a run's own Job has on the node.
@@ -287,6 +291,9 @@ impl Witness {
 
     fn see_admission(&self, model: &Model, holder: &str, plan: &str, before: &State, after: &State) {
         let (old, new, facts) = (&before.applying, &after.applying, self.facts.borrow());
+        let is_paused = model.notes.keys().any(|(kind, id)| *kind == NoteKind::Pause && id.name == plan)
+            && facts.paused.get(plan).is_some_and(|since| since.elapsed() > READ_TO_WRITE);
+        self.demand(!is_paused || self.may_be_blind(), || format!("{plan} starts a node while it is paused"));
         let request = self.request(holder);
         let selector = &request.plans.iter().find(|known| known.id.name == plan).unwrap().selector;
         let is_stray = |pod: &&Pod| {

@@ -140,7 +140,7 @@ impl AwaitJob {
         if rules.job_deadline.is_some() && cx.check_limit(rules.job_patience()) {
             return JobState::Failed(Failure::JobOverdue { kind, limit: rules.job_patience() });
         }
-        let failed_pod = pods.iter().rfind(|pod| pod.phase == PodPhase::Failed);
+        let failed_pod = pods.iter().rfind(|pod| pod.phase == PodPhase::Failed && rules.limits.job_retries > 0);
         JobState::Underway(stuck.or(failed_pod.map(|pod| Wait::PodRetried { exit_code: pod.exit_code })))
     }
 

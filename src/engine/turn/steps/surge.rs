@@ -93,6 +93,7 @@ impl Surge {
         };
         cx.wake_at(cx.now() + LOOK_AGAIN);
         let trouble = elsewhere(workload, node, view).find_map(PodHealth::trouble).map(Into::into);
+        let trouble = trouble.or_else(|| self.owners.get(workload)?.0.refusal.clone());
         Answer::wait(Wait::Replacement { workload: workload.clone(), trouble })
     }
 }

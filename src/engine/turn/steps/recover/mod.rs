@@ -75,14 +75,9 @@ impl Step for Recover {
             Verdict::Unwell(unwell) => fail(unwell, cx),
         }
     }
-
-    fn end(&mut self, cx: &mut Context) {
-        cx.entry.waiting = None;
-    }
 }
 
 fn wait(unwell: Unwell, cx: &mut Context) -> Answer {
-    cx.entry.waiting = Some((&unwell).into());
     cx.wake_at(cx.now() + LOOK_AGAIN);
     Answer::wait(Obstacle::from(unwell))
 }

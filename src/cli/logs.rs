@@ -1,0 +1,67 @@
+//! `logs`: the output of a node's last Job.
+
+use super::args::{Global, Logs};
+use super::backend;
+use super::exit::{Exit, Fatal};
+use crate::cluster::{PodQuery, Reads, briefly, first_contact};
+use crate::model::{Job, JobKind, PodPhase};
+use crate::output::terminal;
+use crate::runner::RunError;
+use crate::text::harmless;
+use futures::StreamExt;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// More lines than any log has.
+const WHOLE: usize = i32::MAX as usize;
+
+pub async fn run(args: &Logs, global: &Global) -> Result<Exit, Fatal> {
+    let (cluster, name) = backend::connect(&global.connection).await?;
+    let unread = |error| Fatal::of_run(RunError::while_trying("read the log")(error), &name.text);
+    let connection = &global.connection;
+    let is_wanted = |job: &Job| {
+        job.is_nodeturns()
+            && *job.node == args.node
+            && args.plan.as_deref().is_none_or(|plan| *plan == *job.plan)
+            && connection.namespace.as_deref().is_none_or(|namespace| *namespace == *job.namespace)
+    };
+    let jobs = first_contact(async || cluster.jobs(connection.namespace_or_default()).await).await.map_err(unread)?;
+    let Some(job) = jobs
+        .into_iter()
+        .filter(is_wanted)
+        .max_by_key(|job| (job.created, job.end.is_none(), job.kind == JobKind::Upgrade))
+    else {
+        let remedy =
+            "Check the name. A Job that has succeeded goes after 15 minutes; `nodeturn history` keeps its result.";
+        return Err(Fatal::new(Exit::Usage, format!("there is no Job of nodeturn for the node {}", args.node), remedy));
+    };
+    let mut shown = BTreeSet::new();
+    loop {
+        let has_ended =
+            briefly(async || cluster.job(&job.namespace, &job.name).await).await.map_or(true, |job| job.end.is_some());
+        let mut pods =
+            briefly(async || cluster.pods(PodQuery::OfJob { namespace: &job.namespace, job: &job.name }).await)
+                .await
+                .map_err(unread)?;
+        pods.sort_by_key(|pod| pod.created);
+        for pod in
+            pods.iter().filter(|pod| pod.phase != PodPhase::Pending && !pod.rejected && shown.insert(pod.uid.clone()))
+        {
+            terminal::err(&terminal::dim(&format!("pod {} of plan {}", pod.path(), job.plan)));
+            let mut lines = cluster.log(&pod.namespace, &pod.name, (!args.follow).then_some(WHOLE));
+            while let Some(line) = lines.next().await {
+                if !terminal::out(&harmless(&line.map_err(unread)?)) {
+                    return Ok(Exit::CLOSED_STDOUT);
+                }
+            }
+        }
+        if has_ended || !args.follow {
+            break;
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    if shown.is_empty() {
+        terminal::err(&terminal::yellow(&format!("Job {}/{} has no pod that has run", job.namespace, job.name)));
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,58 @@
+//! What is stored of a plan beside its state, each in a ConfigMap of its own.
+
+use super::{Name, Object, PlanId, Wire};
+use serde::de::DeserializeOwned;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum NoteKind {
+    Pause,
+    History,
+}
+
+impl NoteKind {
+    /// Its value is the plan's name.
+    pub fn label(self) -> String {
+        format!("nodeturn/{}", <&str>::from(self))
+    }
+
+    /// With a dot where a state's name has a dash, so that the two never meet.
+    pub fn object_name(self, plan: &str) -> String {
+        format!("nodeturn.{}.{plan}", <&str>::from(self))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub plan: PlanId,
+    pub revision: Name,
+    pub text: String,
+}
+
+impl Note {
+    /// The ConfigMap's key that holds the text.
+    pub const KEY: &str = "json";
+
+    pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(&self.text).ok()
+    }
+}
+
+impl From<Wire> for Note {
+    fn from(Wire { metadata, data, .. }: Wire) -> Self {
+        let name = metadata.name.splitn(3, '.').nth(2).unwrap_or_default().to_owned();
+        Self {
+            plan: PlanId { name, namespace: metadata.namespace },
+            revision: metadata.resource_version.into(),
+            text: data.as_ref().and_then(|data| data.get(Self::KEY)).unwrap_or_default().to_owned(),
+        }
+    }
+}
+
+impl Object for Note {
+    type Key = PlanId;
+
+    fn key(&self) -> PlanId {
+        self.plan.clone()
+    }
+}

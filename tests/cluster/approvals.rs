@@ -1,0 +1,69 @@
+//! `preview --save` and `apply --approved`.
+
+use crate::prelude::*;
+use crate::support::web::{channel, redirect_to};
+
+const FIELDS: &str = "secrets: [{name: script}]\nupgrade: {image: example.invalid/tools, command: [update]}";
+
+#[test]
+fn each_difference_is_refused_by_name_and_changes_nothing() {
+    let lab = Lab::with(0, 1);
+    let secret = |value| json!({"metadata": {"name": "script"}, "stringData": {"run": value}});
+    lab.create("secrets", secret("hunter2"));
+    let plan = lab.plan(FIELDS);
+    lab.preview(&plan, &["--save", "approval.json"]).exits(0);
+    let saved = std::fs::read_to_string(lab.folder.path().join("approval.json")).unwrap();
+    assert!(!saved.contains("hunter2") && !saved.contains("aHVudGVyMg"));
+    let apply = |plan: &str, file: &str, flags: &[&str]| {
+        lab.nodeturn(&["apply", "-f", plan, "--approved", file]).args(flags).run()
+    };
+
+    let other = lab.file("other.yaml", plan_text(&FIELDS.replace("update", "wipe")));
+    apply(&other, "approval.json", &[]).exits(3).says("the image or command of plan os");
+    apply(&plan, "approval.json", &["--concurrency", "2"]).exits(3).says("the concurrency of plan os");
+    apply(&plan, "approval.json", &["--to", "v3"]).exits(3).says("the version of plan os");
+    apply(&plan, "approval.json", &["--health", "off"]).exits(3).says("health of plan os");
+    apply(&plan, "approval.json", &["--check", "true"]).exits(3).says("--check");
+    apply(&plan, "approval.json", &["--job-retries", "9"]).exits(3).says("--job-retries");
+    for damaged in [&saved[..saved.len() / 2], &saved.replace("worker-1", "worker-2"), ""] {
+        apply(&plan, &lab.file("damaged.json", damaged), &[]).exits(3).says("damaged");
+    }
+    lab.delete("secrets/script");
+    lab.create("secrets", secret("swordfish"));
+    apply(&plan, "approval.json", &[]).exits(3).says("Secret script").never_says("swordfish");
+    let is_lock = |request: &String| request.contains("leases");
+    assert!(lab.writes().iter().all(is_lock), "{:?}", lab.writes());
+
+    lab.delete("secrets/script");
+    lab.create("secrets", secret("hunter2"));
+    apply(&plan, &lab.file("windows.json", format!("\u{feff}{}", saved.replace('\n', "\r\n"))), &[]).exits(0);
+    assert_eq!(lab.done(), ["worker-1"]);
+}
+
+#[test]
+fn an_approval_holds_for_its_own_cluster_alone() {
+    // Both at once, so that they cannot be given the same control plane.
+    let (staging, production) = (Lab::with(0, 1), crate::support::plane::Plane::start());
+    let plan = staging.plan("");
+    staging.preview(&plan, &["--save", "approval.json"]).exits(0);
+    let kubeconfig = staging.file("production", production.kubeconfig(json!({"token": "operator"})).to_string());
+    let flags = ["--approved", "approval.json", "--kubeconfig", &kubeconfig];
+    staging.apply(&plan, &flags).exits(3).says("the cluster");
+}
+
+#[test]
+fn a_moved_channel_and_a_new_node_change_nothing_and_the_same_file_resumes() {
+    let lab = Lab::with(0, 2);
+    let (url, asked) = channel(&[&redirect_to("v2"), &redirect_to("v3")]);
+    let plan = lab.plan(&format!("channel: {url}"));
+    lab.preview(&plan, &["--save", "approval.json", "--job-retries", "0"]).exits(0);
+    lab.add_node("worker-0", json!({}));
+    lab.hold("worker-1");
+    let run = lab.start(&plan, &["--approved", "approval.json"]);
+    lab.until_running("worker-1");
+    lab.crash(run);
+    lab.release("worker-1");
+    lab.apply(&plan, &["--approved", "approval.json"]).exits(0).says("worker-0");
+    assert_eq!(lab.started(), ["worker-1", "worker-2"]);
+    assert_eq!((&lab.state()["version"], asked.lock().unwrap().len()), (&json!("v2"), 1));
+}

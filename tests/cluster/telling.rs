@@ -1,0 +1,118 @@
+//! Notifications, `--after-node`, silences and metrics.
+
+use crate::prelude::*;
+use crate::support::command::isolated;
+use crate::support::monitoring::Alertmanager;
+use crate::support::web::{self, Request};
+use std::sync::{Arc, Mutex};
+
+/// Whether a chat would take the body, by its documented limits, and ping nobody.
+fn is_accepted(format: &str, body: &str) -> bool {
+    let json: Value = serde_json::from_str(body).unwrap_or_default();
+    let fits = |field: &str, most| json[field].as_str().is_some_and(|text| (1..=most).contains(&text.chars().count()));
+    match format {
+        "slack" => fits("text", 4000) && !body.contains("<!channel>") && json["mrkdwn"] == false,
+        "discord" => fits("content", 2000) && json["allowed_mentions"]["parse"] == json!([]),
+        "google-chat" => body.len() <= 32_000 && fits("text", 32_000) && !body.contains("<users/all>"),
+        "teams" => {
+            let card = &json["attachments"][0];
+            body.len() <= 28_000
+                && card["contentType"] == "application/vnd.microsoft.card.adaptive"
+                && card["content"]["body"][0]["type"] == "TextBlock"
+                && !body.contains(" <at>")
+        }
+        "ntfy" => body.len() <= 4096 && json.is_null(),
+        _ => json["event"].is_string() && json["cluster"].is_string(),
+    }
+}
+
+/// Its URL, and the messages that it has accepted.
+fn chat(format: &'static str) -> (String, Arc<Mutex<Vec<String>>>) {
+    let messages = Arc::new(Mutex::new(Vec::new()));
+    let accepted = messages.clone();
+    let port = web::serve(move |mut stream| {
+        let body = String::from_utf8(Request::read(&stream).unwrap().body).unwrap();
+        let is_good = is_accepted(format, &body);
+        accepted.lock().unwrap().extend(is_good.then_some(body));
+        web::respond(&mut stream, if is_good { "200 OK" } else { "400 Bad Request" }, "");
+    });
+    (format!("http://127.0.0.1:{port}/hunter2"), messages)
+}
+
+#[test]
+fn each_chat_gets_the_start_a_failure_and_the_end_within_its_limits() {
+    let lab = Lab::with(0, 1);
+    let plan = lab.plan("");
+    let noise = format!("echo '<!channel> <users/all> @everyone <at>all</at> ``` {}'; false", "&𝄞<".repeat(9000));
+    for format in ["slack", "discord", "teams", "google-chat", "ntfy", "json"] {
+        let (url, messages) = chat(format);
+        let mut apply = lab.apply_command(&plan, &["--notify-format", format, "--before-node", &noise]);
+        apply.env("NODETURN_NOTIFY", url).run().exits(1).never_says("hunter2").never_says("was not sent");
+        let messages = messages.lock().unwrap();
+        assert!(messages.len() == 3 && messages[1].contains("everyone"), "{format}: {messages:#?}");
+    }
+}
+
+#[test]
+fn a_receiver_that_is_dead_or_never_answers_stops_nothing_and_its_url_is_not_shown() {
+    let lab = Lab::with(0, 2);
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    for port in [silent.local_addr().unwrap().port(), web::serve(drop)] {
+        let url = format!("http://127.0.0.1:{port}/hunter2");
+        let ended = lab.apply(&lab.plan(""), &["--rerun", "--notify", &url]).exits(0);
+        ended.says("a notification was not sent").never_says("hunter2");
+    }
+    assert!(!json!(lab.list("configmaps")).to_string().contains("hunter2"));
+    lab.apply(&lab.plan(""), &["--notify", "hooks/hunter2"]).exits(2).never_says("hunter2");
+}
+
+#[test]
+fn after_node_gets_each_result_and_its_output_goes_to_the_log() {
+    let lab = Lab::with(0, 2);
+    lab.behave("worker-2", |node| node.outcome = Outcome::Fail);
+    let hook = "echo \"$NODETURN_NODE is $NODETURN_RESULT\"";
+    lab.apply(&lab.plan(""), &["--after-node", hook, "--log-dir", "logs"]).exits(1);
+    let log = |node| std::fs::read_to_string(lab.folder.path().join(format!("logs/os_{node}.log"))).unwrap();
+    assert!(log("worker-1").contains("worker-1 is done") && log("worker-2").contains("worker-2 is failed"));
+    assert!(lab.kubectl(&["describe", "node", "worker-1"]).run().stdout.contains("UpgradeDone"));
+}
+
+#[test]
+fn a_silence_lasts_for_its_turn_and_is_short_enough_to_lapse_after_a_crash() {
+    let (lab, alertmanager) = (Lab::with(0, 2), Alertmanager::start());
+    let flags = ["--alertmanager", &alertmanager.url, "--silence", "node=\"{node}\",job=~\"kube.*\""];
+    let active =
+        || Vec::from_iter(alertmanager.list("silences").into_iter().filter(|it| it["status"]["state"] == "active"));
+    lab.hold("worker-1");
+    let run = lab.start(&lab.plan(""), &flags);
+    lab.until_running("worker-1");
+    run.until("the silence is set", || active().len() == 1);
+    lab.crash(run);
+    let silence = active().remove(0);
+    assert_eq!(sorted(texts(silence["matchers"].as_array().unwrap(), "value")), ["kube.*", "worker-1"]);
+    let end: jiff::Timestamp = silence["endsAt"].as_str().unwrap().parse().unwrap();
+    assert!(end.duration_since(jiff::Timestamp::now()).as_mins() <= 3);
+
+    let run = lab.start(&lab.plan(""), &flags);
+    run.until("the next run renews it", || active().iter().any(|it| it["endsAt"] != silence["endsAt"]));
+    assert_eq!(texts(&active(), "id"), [silence["id"].as_str().unwrap()]);
+    lab.release("worker-1");
+    run.finish().exits(0);
+    assert_eq!((active().len(), alertmanager.list("silences").len()), (0, 2));
+}
+
+#[test]
+fn the_metrics_follow_the_run_and_pass_promtool() {
+    let lab = Lab::with(0, 2);
+    let read = || std::fs::read_to_string(lab.folder.path().join("run.prom")).unwrap_or_default();
+    lab.behave("worker-2", |node| (node.outcome, node.holds_job) = (Outcome::Fail, true));
+    let run = lab.start(&lab.plan(""), &["--metrics", "run.prom"]);
+    run.until("one node is done", || read().contains("\"done\"} 1") && read().contains("\"applying\"} 1"));
+    let midway = read();
+    lab.release("worker-2");
+    run.finish().exits(1);
+    assert!(midway.contains("\nnodeturn_running 1") && read().contains("\nnodeturn_exit_code 1"), "{}", read());
+    for text in [midway, read()] {
+        isolated("promtool").args(["check", "metrics"]).feed(&text).exits(0);
+    }
+}
