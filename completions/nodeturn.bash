@@ -31,6 +31,9 @@ _nodeturn() {
             nodeturn,history)
                 cmd="nodeturn__subcmd__history"
                 ;;
+            nodeturn,init)
+                cmd="nodeturn__subcmd__init"
+                ;;
             nodeturn,logs)
                 cmd="nodeturn__subcmd__logs"
                 ;;
@@ -70,6 +73,9 @@ _nodeturn() {
             nodeturn__subcmd__help,history)
                 cmd="nodeturn__subcmd__help__subcmd__history"
                 ;;
+            nodeturn__subcmd__help,init)
+                cmd="nodeturn__subcmd__help__subcmd__init"
+                ;;
             nodeturn__subcmd__help,logs)
                 cmd="nodeturn__subcmd__help__subcmd__logs"
                 ;;
@@ -101,7 +107,7 @@ _nodeturn() {
 
     case "${cmd}" in
         nodeturn)
-            opts="-n -q -v -h -V --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help --version apply preview validate render status pause resume logs history abort rbac completions help"
+            opts="-n -q -v -h -V --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help --version init apply preview validate render status pause resume logs history abort rbac completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -201,7 +207,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__apply)
-            opts="-y -o -f -n -q -v -h --yes --dry-run --follow --output --all-nodes --detailed-exitcode --save --filename --plan --to --var --validate --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --after-node --hook-timeout --grace --timeout --wait-for-window --ignore-window --finish-by --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --approved --reason --notify --notify-format --silence --junit --summary --log-dir --metrics --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-y -o -f -n -q -v -h --yes --dry-run --follow --output --all-nodes --detailed-exitcode --save --filename --plan --to --var --validate --latest --channel-server --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --after-node --hook-timeout --grace --timeout --wait-for-window --ignore-window --finish-by --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --approved --reason --notify --notify-format --silence --junit --summary --log-dir --metrics --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -241,6 +247,14 @@ _nodeturn() {
                     ;;
                 --validate)
                     COMPREPLY=($(compgen -W "strict warn" -- "${cur}"))
+                    return 0
+                    ;;
+                --latest)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --channel-server)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --only)
@@ -320,7 +334,7 @@ _nodeturn() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version gate health downtime capacity protected-pod webhook deleted-node" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag distribution skew removed-api release order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version gate health downtime capacity protected-pod webhook deleted-node" -- "${cur}"))
                     return 0
                     ;;
                 --health)
@@ -501,7 +515,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__help)
-            opts="apply preview validate render status pause resume logs history abort rbac completions help"
+            opts="init apply preview validate render status pause resume logs history abort rbac completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -571,6 +585,20 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__help__subcmd__history)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        nodeturn__subcmd__help__subcmd__init)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -750,6 +778,56 @@ _nodeturn() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        nodeturn__subcmd__init)
+            opts="-n -q -v -h --to --simulate --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help k3s rke2 kubeadm os-packages reboot-if-required reboot"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --to)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --simulate)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         nodeturn__subcmd__logs)
             opts="-f -n -q -v -h --plan --follow --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -847,7 +925,7 @@ _nodeturn() {
             return 0
             ;;
         nodeturn__subcmd__preview)
-            opts="-o -f -n -q -v -h --output --all-nodes --detailed-exitcode --save --filename --plan --to --var --validate --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --after-node --hook-timeout --grace --timeout --wait-for-window --ignore-window --finish-by --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
+            opts="-o -f -n -q -v -h --output --all-nodes --detailed-exitcode --save --filename --plan --to --var --validate --latest --channel-server --only --skip --rerun --concurrency --parallel --canary --canary-node --workers-first --group-by --max-failures --expect --settle --node-timeout --before-node --check --after-node --hook-timeout --grace --timeout --wait-for-window --ignore-window --finish-by --lock-timeout --allow --health --health-timeout --max-unavailable --gate --prometheus --prometheus-token-file --prometheus-ca --alertmanager --alertmanager-token-file --alertmanager-ca --surge --wait-for-pods --job-retries --image-pull-policy --simulate --simulate-failure --kubeconfig --context --namespace --as --as-group --color --quiet --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -887,6 +965,14 @@ _nodeturn() {
                     ;;
                 --validate)
                     COMPREPLY=($(compgen -W "strict warn" -- "${cur}"))
+                    return 0
+                    ;;
+                --latest)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --channel-server)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --only)
@@ -966,7 +1052,7 @@ _nodeturn() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version gate health downtime capacity protected-pod webhook deleted-node" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "no-nodes downgrade skip-minor image-tag distribution skew removed-api release order quorum taint budget unmanaged-pod local-storage daemonset secret rbac admission controller window server-version gate health downtime capacity protected-pod webhook deleted-node" -- "${cur}"))
                     return 0
                     ;;
                 --health)

@@ -36,6 +36,7 @@ complete -c nodeturn -n "__fish_nodeturn_needs_command" -s q -l quiet -d 'Show o
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -s V -l version -d 'Print version'
+complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "init" -d 'Print plans that fit the cluster\'s distribution, roles and taints; writes nothing'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "apply" -d 'Show the preview, ask, then roll out; run it again to resume'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "preview" -d 'Say what apply would do and what would stop it; writes nothing'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "validate" -d 'Check plan files; needs no cluster and no network'
@@ -49,6 +50,19 @@ complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "abort" -d 'Take b
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "rbac" -d 'Print the least RBAC that the plans need, as JSON that kubectl accepts'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "completions" -d 'Print a completion script for a shell'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l to -d 'The plans\' version [default: for Kubernetes, the newest that the cluster runs]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l simulate -d 'As for apply; fit the plans to the sample fleet, or to a saved cluster' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l context -d 'The kubeconfig\'s context to use' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -s n -l namespace -d 'The namespace of plans that name none [default: system-upgrade]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l as -d 'Act as this user' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l as-group -d 'Act as a member of this group; repeatable' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l color -d 'When to use colour; `auto` honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -s q -l quiet -d 'Show only failures, the result and a sign of life'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -s o -l output -d 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -59,6 +73,8 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l to -d 'Use t
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
 warn\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l latest -d 'Take k3s or RKE2 to the newest patch of the cluster\'s minor or, through each minor on the way, of this one' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l channel-server -d 'Where --latest asks [default: the distribution\'s own]' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l only -d 'Take only this node; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l skip -d 'Leave this node out; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l concurrency -d 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1; repeatable, for one plan each' -r
@@ -85,6 +101,10 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand apply" -l allow -d 'Tu
 downgrade\t''
 skip-minor\t''
 image-tag\t''
+distribution\t''
+skew\t''
+removed-api\t''
+release\t''
 order\t''
 quorum\t''
 taint\t''
@@ -169,6 +189,8 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l to -d 'Use
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l var -d 'Fill the placeholder ${KEY}; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l validate -d 'Whether an unknown field is an error; inside a selector it always is' -r -f -a "strict\t''
 warn\t''"
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l latest -d 'Take k3s or RKE2 to the newest patch of the cluster\'s minor or, through each minor on the way, of this one' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l channel-server -d 'Where --latest asks [default: the distribution\'s own]' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l only -d 'Take only this node; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l skip -d 'Leave this node out; repeatable' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l concurrency -d 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1; repeatable, for one plan each' -r
@@ -195,6 +217,10 @@ complete -c nodeturn -n "__fish_nodeturn_using_subcommand preview" -l allow -d '
 downgrade\t''
 skip-minor\t''
 image-tag\t''
+distribution\t''
+skew\t''
+removed-api\t''
+release\t''
 order\t''
 quorum\t''
 taint\t''
@@ -418,16 +444,17 @@ never\t''"
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s q -l quiet -d 'Show only failures, the result and a sign of life'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s v -l verbose -d 'Show every node in the preview, and every phase and wait of a run'
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "apply" -d 'Show the preview, ask, then roll out; run it again to resume'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "preview" -d 'Say what apply would do and what would stop it; writes nothing'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "validate" -d 'Check plan files; needs no cluster and no network'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "render" -d 'Print the Jobs for one node, as JSON that kubectl accepts'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "status" -d 'Show progress, applying nodes, failures and who holds the lock; needs no file'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "pause" -d 'Let the nodes in flight finish and start no other, until `resume`; from any machine'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "resume" -d 'Lift a pause'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "logs" -d 'Print the output of a node\'s last Job'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "history" -d 'Show past runs, the newest first: who, why, when, and what became of each node'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "abort" -d 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "rbac" -d 'Print the least RBAC that the plans need, as JSON that kubectl accepts'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "completions" -d 'Print a completion script for a shell'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from apply preview validate render status pause resume logs history abort rbac completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "init" -d 'Print plans that fit the cluster\'s distribution, roles and taints; writes nothing'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "apply" -d 'Show the preview, ask, then roll out; run it again to resume'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "preview" -d 'Say what apply would do and what would stop it; writes nothing'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "validate" -d 'Check plan files; needs no cluster and no network'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "render" -d 'Print the Jobs for one node, as JSON that kubectl accepts'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "status" -d 'Show progress, applying nodes, failures and who holds the lock; needs no file'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "pause" -d 'Let the nodes in flight finish and start no other, until `resume`; from any machine'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "resume" -d 'Lift a pause'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "logs" -d 'Print the output of a node\'s last Job'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "history" -d 'Show past runs, the newest first: who, why, when, and what became of each node'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "abort" -d 'Take back all that a stopped or failed rollout holds: its Jobs, cordons and state'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "rbac" -d 'Print the least RBAC that the plans need, as JSON that kubectl accepts'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand help; and not __fish_seen_subcommand_from init apply preview validate render status pause resume logs history abort rbac completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

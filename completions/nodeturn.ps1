@@ -36,6 +36,7 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
             [CompletionResult]::new('-V', '-V ', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('--version', '--version', [CompletionResultType]::ParameterName, 'Print version')
+            [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Print plans that fit the cluster''s distribution, roles and taints; writes nothing')
             [CompletionResult]::new('apply', 'apply', [CompletionResultType]::ParameterValue, 'Show the preview, ask, then roll out; run it again to resume')
             [CompletionResult]::new('preview', 'preview', [CompletionResultType]::ParameterValue, 'Say what apply would do and what would stop it; writes nothing')
             [CompletionResult]::new('validate', 'validate', [CompletionResultType]::ParameterValue, 'Check plan files; needs no cluster and no network')
@@ -51,6 +52,24 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
             break
         }
+        'nodeturn;init' {
+            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'The plans'' version [default: for Kubernetes, the newest that the cluster runs]')
+            [CompletionResult]::new('--simulate', '--simulate', [CompletionResultType]::ParameterName, 'As for apply; fit the plans to the sample fleet, or to a saved cluster')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of plans that name none [default: system-upgrade]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'Act as this user')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'Act as a member of this group; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; `auto` honours NO_COLOR')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Show only failures, the result and a sign of life')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show every node in the preview, and every phase and wait of a run')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            break
+        }
         'nodeturn;apply' {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'Format of the result; on apply, JSON is one event a line and Markdown needs --dry-run')
@@ -61,6 +80,8 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'Use this version, whatever the plans'' version or channel; repeatable, for one plan each')
             [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Fill the placeholder ${KEY}; repeatable')
             [CompletionResult]::new('--validate', '--validate', [CompletionResultType]::ParameterName, 'Whether an unknown field is an error; inside a selector it always is')
+            [CompletionResult]::new('--latest', '--latest', [CompletionResultType]::ParameterName, 'Take k3s or RKE2 to the newest patch of the cluster''s minor or, through each minor on the way, of this one')
+            [CompletionResult]::new('--channel-server', '--channel-server', [CompletionResultType]::ParameterName, 'Where --latest asks [default: the distribution''s own]')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Take only this node; repeatable')
             [CompletionResult]::new('--skip', '--skip', [CompletionResultType]::ParameterName, 'Leave this node out; repeatable')
             [CompletionResult]::new('--concurrency', '--concurrency', [CompletionResultType]::ParameterName, 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1; repeatable, for one plan each')
@@ -141,6 +162,8 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'Use this version, whatever the plans'' version or channel; repeatable, for one plan each')
             [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Fill the placeholder ${KEY}; repeatable')
             [CompletionResult]::new('--validate', '--validate', [CompletionResultType]::ParameterName, 'Whether an unknown field is an error; inside a selector it always is')
+            [CompletionResult]::new('--latest', '--latest', [CompletionResultType]::ParameterName, 'Take k3s or RKE2 to the newest patch of the cluster''s minor or, through each minor on the way, of this one')
+            [CompletionResult]::new('--channel-server', '--channel-server', [CompletionResultType]::ParameterName, 'Where --latest asks [default: the distribution''s own]')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Take only this node; repeatable')
             [CompletionResult]::new('--skip', '--skip', [CompletionResultType]::ParameterName, 'Leave this node out; repeatable')
             [CompletionResult]::new('--concurrency', '--concurrency', [CompletionResultType]::ParameterName, 'The most nodes at once; a percentage of the selected nodes rounds down, to at least 1; repeatable, for one plan each')
@@ -415,6 +438,7 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             break
         }
         'nodeturn;help' {
+            [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Print plans that fit the cluster''s distribution, roles and taints; writes nothing')
             [CompletionResult]::new('apply', 'apply', [CompletionResultType]::ParameterValue, 'Show the preview, ask, then roll out; run it again to resume')
             [CompletionResult]::new('preview', 'preview', [CompletionResultType]::ParameterValue, 'Say what apply would do and what would stop it; writes nothing')
             [CompletionResult]::new('validate', 'validate', [CompletionResultType]::ParameterValue, 'Check plan files; needs no cluster and no network')
@@ -428,6 +452,9 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             [CompletionResult]::new('rbac', 'rbac', [CompletionResultType]::ParameterValue, 'Print the least RBAC that the plans need, as JSON that kubectl accepts')
             [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print a completion script for a shell')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
+            break
+        }
+        'nodeturn;help;init' {
             break
         }
         'nodeturn;help;apply' {

@@ -40,6 +40,7 @@ pub async fn run(args: &Abort, global: &Global) -> Result<Exit, Fatal> {
         took: started.elapsed(),
         simulated: false,
         way_on: Vec::new(),
+        later_hops: Vec::new(),
         ticket: Vec::new(),
         connection: String::new(),
     });

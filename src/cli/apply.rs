@@ -12,6 +12,7 @@ use crate::model::{Invocation, Outcome, Tally};
 use crate::output::closing::Closing;
 use crate::output::preview::ClusterName;
 use crate::output::{ArtifactPaths, Artifacts, ReportOptions, Reporter, preview_text, terminal};
+use crate::plan::KubeVersion;
 use crate::runner::{self, Author, Hooks, Monitoring, Prepared, Request, RunError, Session};
 use crate::text::{clipped, some_of, utc};
 use std::cell::RefCell;
@@ -26,6 +27,8 @@ struct Run<'a> {
     author: Author,
     ticket: Vec<(&'static str, String)>,
     outcomes: RefCell<Vec<Outcome>>,
+    /// Of the route, after the one at hand.
+    later_hops: Vec<String>,
     /// When the question was answered.
     started: Option<Instant>,
 }
@@ -57,6 +60,7 @@ pub async fn run(args: &Apply, global: &Global) -> Result<Exit, Fatal> {
         author: Author::default(),
         ticket: Vec::new(),
         outcomes: RefCell::default(),
+        later_hops: Vec::new(),
         started: None,
     };
     let result = run.all_the_way().await;
@@ -71,6 +75,7 @@ pub async fn run(args: &Apply, global: &Global) -> Result<Exit, Fatal> {
         way_on: way_on::commands(&args.preview, &outcomes),
         connection: global.connection.as_words(),
         ticket: run.ticket.clone(),
+        later_hops: run.later_hops.clone(),
     };
     run.reporter.close(&closing, run.started.is_some() && exit != Exit::Locked);
     result
@@ -121,21 +126,54 @@ impl Run<'_> {
         if let Some(question) = question.filter(|_| prepared.preview.has_work()) {
             interrupts.before_start(question.ask(format!("Roll this out on {}?", cluster.text))).await?;
         }
-        let exit = self.roll_out(backend, &cluster, (&request, &prepared), mode, &mut interrupts).await?;
-        if mode == Mode::RollOut || !matches!(exit, Exit::Done | Exit::NodesLeft) {
-            return Ok(exit);
+        self.each_rollout((&backend, &cluster), request, prepared, mode, &mut interrupts).await
+    }
+
+    /// There is a further one for each hop of a route, and after a refused run has finished its listed nodes.
+    async fn each_rollout(
+        &mut self,
+        (backend, cluster): (&Backend, &ClusterName),
+        mut request: Request,
+        mut prepared: Prepared,
+        mut mode: Mode,
+        interrupts: &mut Interrupts,
+    ) -> Result<Exit, Fatal> {
+        let mut earlier = Vec::new();
+        loop {
+            let route = &prepared.preview.route;
+            self.later_hops = route.iter().skip(1).map(|hop| hop.version.clone()).collect();
+            let exit = self.roll_out(backend.clone(), cluster, (&request, &prepared), mode, interrupts).await;
+            self.include(&earlier);
+            let is_next_hop = match (exit?, &mut request.latest) {
+                // What was found may have come from the very nodes that are now back.
+                (Exit::Done | Exit::NodesLeft, _) if mode != Mode::RollOut => false,
+                (Exit::Done, Some(latest)) if let [hop, _, ..] = &route[..] => {
+                    latest.reached = KubeVersion::parse(&hop.version).map(|hop| hop.minor());
+                    true
+                }
+                (exit, _) => return Ok(exit),
+            };
+            let looked = interrupts.between_rollouts(preview::prepare(backend, cluster, &request));
+            let Some(next) = looked.await.transpose()? else {
+                return Ok(interrupts.first.get().unwrap_or(Exit::NodesLeft));
+            };
+            (prepared, mode) = (next, Mode::RollOut);
+            earlier = self.outcomes.replace(prepared.preview.outcomes_so_far());
+            self.include(&earlier);
+            if !is_next_hop || prepared.preview.is_refused() {
+                self.show(cluster, &prepared, false)?;
+            }
+            refusal(&prepared).map_or(Ok(()), Err)?;
+            if is_next_hop {
+                self.reporter.expect_hop(&prepared.preview);
+            }
         }
-        // What was found may have come from the very nodes that are now back.
-        let (backend, cluster, prepared) =
-            interrupts.before_start(preview::look(&args.preview, global, &request)).await?;
-        self.show(&cluster, &prepared, false)?;
-        refusal(&prepared).map_or(Ok(()), Err)?;
-        let first = self.outcomes.replace(prepared.preview.outcomes_so_far());
-        let exit = self.roll_out(backend, &cluster, (&request, &prepared), Mode::RollOut, &mut interrupts).await;
+    }
+
+    fn include(&mut self, earlier: &[Outcome]) {
         for outcome in self.outcomes.get_mut() {
-            first.iter().find(|first| first.plan == outcome.plan).into_iter().for_each(|first| outcome.include(first));
+            earlier.iter().find(|it| it.plan == outcome.plan).into_iter().for_each(|it| outcome.include(it));
         }
-        exit
     }
 
     /// Notes who runs what and why, for the state, the history and the summary.

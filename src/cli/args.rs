@@ -1,9 +1,12 @@
 //! The commands. The doc comments here and in `flags` are the text of `--help`.
 
-use super::flags::{ArtifactFlags, Connection, DrainFlags, Files, JobFlags, Rollout, Selection, Simulation};
+use super::flags::{
+    ArtifactFlags, Connection, DrainFlags, Files, JobFlags, LatestFlags, Rollout, Selection, Simulation,
+};
 use super::health_flags::HealthFlags;
 use crate::output::terminal::Colour;
-use crate::plan::{Switch, duration};
+use crate::plan::{Switch, Version, duration};
+use crate::policy::recipe::Recipe;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use std::time::Duration;
 
@@ -16,9 +19,10 @@ use std::time::Duration;
     version,
     max_term_width = 100,
     after_help = "Examples:
-  nodeturn apply -f plans/k3s.yaml --simulate   Watch a rollout, with no cluster
-  nodeturn preview -f plans/k3s.yaml            See what would happen to yours
-  nodeturn apply -f plans/k3s.yaml              Do it"
+  nodeturn init | nodeturn apply -f - --latest      Take k3s or RKE2 to its newest patch
+  nodeturn init os-packages > plan.yaml             Start from another recipe
+  nodeturn preview -f plan.yaml                     See what would happen to your cluster
+  nodeturn init reboot --simulate | nodeturn apply -f - --simulate   Watch a rollout, with no cluster"
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -44,27 +48,33 @@ pub struct Global {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Print plans that fit the cluster's distribution, roles and taints; writes nothing
+    #[command(after_help = "Examples:
+  nodeturn init > plan.yaml
+  nodeturn init | nodeturn apply -f - --latest
+  nodeturn init os-packages > patching.yaml")]
+    Init(Init),
     /// Show the preview, ask, then roll out; run it again to resume
     #[command(after_help = "Examples:
-  nodeturn apply -f plans/k3s.yaml --to v1.34.3+k3s1
-  nodeturn apply -f plans/os-packages.yaml --canary 1 --concurrency 25% --follow
+  nodeturn apply -f plan.yaml --latest=v1.35
+  nodeturn apply -f patching.yaml --canary 1 --concurrency 25% --follow
   nodeturn apply -f plan.yaml --yes --timeout 2h --junit report.xml")]
     Apply(Box<Apply>),
     /// Say what apply would do and what would stop it; writes nothing
     #[command(after_help = "Examples:
-  nodeturn preview -f plans/k3s.yaml
+  nodeturn preview -f plan.yaml --latest
   nodeturn preview -f plan.yaml -o markdown --detailed-exitcode
   kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json > saved.json
   nodeturn preview -f plan.yaml --simulate=saved.json")]
     Preview(Box<Preview>),
     /// Check plan files; needs no cluster and no network
     #[command(after_help = "Examples:
-  nodeturn validate -f plans/
+  nodeturn validate -f upgrades/
   helm template chart | nodeturn validate -f -")]
     Validate(Validate),
     /// Print the Jobs for one node, as JSON that kubectl accepts
     #[command(after_help = "Examples:
-  nodeturn render -f plans/k3s.yaml --plan k3s-agent --node worker-1")]
+  nodeturn render -f plan.yaml --plan k3s-agent --node worker-1")]
     Render(Render),
     /// Show progress, applying nodes, failures and who holds the lock; needs no file
     #[command(after_help = "Examples:
@@ -106,8 +116,8 @@ pub enum Command {
     Abort(Abort),
     /// Print the least RBAC that the plans need, as JSON that kubectl accepts
     #[command(after_help = "Examples:
-  nodeturn rbac -f plans/k3s.yaml --user deploy | kubectl apply -f -
-  nodeturn rbac -f plans/ --service-account ci:previews --read-only")]
+  nodeturn rbac -f plan.yaml --user deploy | kubectl apply -f -
+  nodeturn rbac -f upgrades/ --service-account ci:previews --read-only")]
     Rbac(Rbac),
     /// Print a completion script for a shell
     #[command(after_help = "Examples:
@@ -148,6 +158,8 @@ pub struct Preview {
     #[command(flatten)]
     pub files: Files,
     #[command(flatten)]
+    pub latest: LatestFlags,
+    #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
     pub rollout: Rollout,
@@ -178,6 +190,18 @@ pub struct Apply {
     pub team: super::team_flags::TeamFlags,
     #[command(flatten)]
     pub artifacts: ArtifactFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct Init {
+    /// Without one, the upgrade of Kubernetes for the cluster's distribution
+    pub recipe: Option<Recipe>,
+    /// The plans' version [default: for Kubernetes, the newest that the cluster runs]
+    #[arg(long, value_name = "VERSION")]
+    pub to: Option<Version>,
+    /// As for apply; fit the plans to the sample fleet, or to a saved cluster
+    #[arg(long, value_name = "SNAPSHOT", require_equals = true)]
+    pub simulate: Option<Option<std::path::PathBuf>>,
 }
 
 #[derive(Debug, Args)]

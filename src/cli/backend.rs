@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use std::io::{self, Read};
 use std::path::Path;
 
+#[derive(Clone)]
 pub enum Backend {
     Live(Live),
     Simulated(Simulated),
@@ -27,13 +28,18 @@ macro_rules! on_cluster {
 }
 pub(super) use on_cluster;
 
-pub async fn open(connection: &Connection, simulation: &Simulation) -> Result<(Backend, ClusterName), Fatal> {
+/// `is_for_rke2` makes the sample fleet one that the plans suit.
+pub async fn open(
+    connection: &Connection,
+    simulation: &Simulation,
+    is_for_rke2: bool,
+) -> Result<(Backend, ClusterName), Fatal> {
     let Some(snapshot) = &simulation.simulate else {
         let (live, name) = connect(connection).await?;
         return Ok((Backend::Live(live), name));
     };
     let (model, what) = match snapshot {
-        None => (sample_fleet(Timestamp::now()), "a sample fleet".to_owned()),
+        None => (sample_fleet(Timestamp::now(), is_for_rke2), "a sample fleet".to_owned()),
         Some(path) => {
             let remedy = "Save one with: kubectl get nodes,pods,pdb,ds,pv,ns,deploy -A -o json";
             let unusable = |cause| Fatal::new(Exit::Usage, format!("the snapshot {}: {cause}", path.display()), remedy);

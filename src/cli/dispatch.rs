@@ -2,7 +2,7 @@
 
 use super::args::{Cli, Command};
 use super::exit::{Exit, Fatal};
-use super::{abort, apply, history, logs, pause, preview, rbac, render, signals, status, validate};
+use super::{abort, apply, history, init, logs, pause, preview, rbac, render, signals, status, validate};
 use crate::output::{files, streams, terminal};
 use clap::{CommandFactory, FromArgMatches};
 use color_eyre::eyre::{Result, WrapErr};
@@ -92,6 +92,7 @@ async fn command(Cli { command, global }: &Cli) -> Result<Exit, Fatal> {
         }
         Command::Apply(args) => apply::run(args, global).await,
         Command::Preview(args) => preview::run(args, None, global).await,
+        Command::Init(args) => init::run(args, global).await,
         Command::Validate(args) => validate::run(args, global),
         Command::Render(args) => render::run(args, global).await,
         Command::Status(args) => status::run(args, global).await,

@@ -71,6 +71,9 @@ impl Fatal {
             RunError::Channel(_) => {
                 (Exit::Unreachable, "Check the URL and HTTPS_PROXY, or give the version with --to.".into())
             }
+            RunError::NoRoute(_) => {
+                (Exit::Usage, "Check the context and the files, or give the version with --to.".into())
+            }
             RunError::Locked { .. } => (
                 Exit::Locked,
                 "See `nodeturn status`. To wait for it, pass --lock-timeout; to end it, use `nodeturn abort --force`."

@@ -5,10 +5,12 @@ use super::way_on;
 use crate::job::{JobOptions, PullPolicy};
 use crate::model::{Selector, names};
 use crate::plan::{
-    Bundle, Expect, ForPlan, GroupBy, LoadOptions, Settings, Share, Switch, Version, duration, load, read_sources,
+    Bundle, Expect, ForPlan, GroupBy, LoadOptions, Minor, Settings, Share, Switch, Version, duration, load,
+    read_sources, version_flag,
 };
 use crate::policy::finish_by::FinishBy;
 use crate::preflight::Check;
+use crate::runner::Latest;
 use crate::text::{shell_word, some_of};
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
@@ -129,7 +131,31 @@ impl Files {
         if !self.plans.is_empty() {
             bundle.narrow_to(&self.plans);
         }
+        bundle.faults.extend(version_flag::check(&self.to, &bundle.plans));
         Ok(bundle)
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Plans")]
+pub struct LatestFlags {
+    /// Take k3s or RKE2 to the newest patch of the cluster's minor or, through each minor on the way, of this one
+    #[arg(long, value_name = "MINOR", require_equals = true, conflicts_with_all = ["to", "rerun"])]
+    pub latest: Option<Option<Minor>>,
+    /// Where --latest asks [default: the distribution's own]
+    #[arg(long, value_name = "URL", env = "NODETURN_CHANNEL_SERVER", hide_env_values = true, value_parser = way_on::filled_in)]
+    pub channel_server: Option<String>,
+}
+
+impl LatestFlags {
+    pub fn request(&self) -> Result<Option<Latest>, Fatal> {
+        let is_url =
+            |url: &String| url.parse::<http::Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https")));
+        // Not a clap parser, whose message would show a password.
+        if !self.channel_server.iter().all(is_url) {
+            return Err(Fatal::new(Exit::Usage, "--channel-server is not an http or https URL", "Give the whole URL."));
+        }
+        Ok(self.latest.map(|goal| Latest { goal, channel_server: self.channel_server.clone(), reached: None }))
     }
 }
 

@@ -48,6 +48,18 @@ impl Interrupts {
         }
     }
 
+    /// For a look at the cluster in the middle of a run. `None` if a signal has ended it.
+    pub async fn between_rollouts<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            number = signals::after(0) => {
+                self.first.set(Some(Exit::Signal(number)));
+                None
+            }
+            result = work => Some(result),
+        }
+    }
+
     /// Runs a rollout with its display. `None` means that a second signal cut it short.
     pub async fn supervise<T>(
         &mut self,

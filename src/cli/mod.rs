@@ -10,6 +10,7 @@ mod exit;
 mod flags;
 mod health_flags;
 mod history;
+mod init;
 mod interrupts;
 mod logs;
 mod pause;

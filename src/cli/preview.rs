@@ -7,7 +7,7 @@ use super::{approval, validate};
 use crate::job::PullPolicy;
 use crate::output::preview::{ClusterName, View};
 use crate::output::{preview_json, preview_markdown, preview_text, terminal};
-use crate::plan::{Bundle, Settings};
+use crate::plan::{Bundle, Distribution, Settings};
 use crate::policy::{Limits, Scope, Waivers};
 use crate::preflight::{Check, RunOptions};
 use crate::runner::{self, Approving, Prepared, Request};
@@ -103,6 +103,7 @@ pub fn request(args: &Preview, mut bundle: Bundle, approved: Option<&Path>) -> R
         allow: rollout.allow.iter().copied().collect(),
         max_unavailable: health.max_unavailable,
         approved_nodes: Default::default(),
+        route: None,
         will_apply: false,
     };
     let hooks =
@@ -125,6 +126,7 @@ pub fn request(args: &Preview, mut bundle: Bundle, approved: Option<&Path>) -> R
         monitoring,
         local_commands,
         approving,
+        latest: args.latest.request()?,
         own_node,
     })
 }
@@ -134,10 +136,15 @@ pub async fn look(
     global: &Global,
     request: &Request,
 ) -> Result<(Backend, ClusterName, Prepared), Fatal> {
-    let (backend, name) = backend::open(&global.connection, &args.simulation).await?;
-    let prepared = on_cluster!(&backend, cluster => runner::prepare(cluster, request).await);
-    let prepared = prepared.map_err(|error| Fatal::of_run(error, &name.text))?;
+    let is_for_rke2 = request.plans.iter().any(|plan| plan.upgrade.stock_distribution() == Some(Distribution::Rke2));
+    let (backend, name) = backend::open(&global.connection, &args.simulation, is_for_rke2).await?;
+    let prepared = prepare(&backend, &name, request).await?;
     Ok((backend, name, prepared))
+}
+
+pub async fn prepare(backend: &Backend, name: &ClusterName, request: &Request) -> Result<Prepared, Fatal> {
+    let prepared = on_cluster!(backend, cluster => runner::prepare(cluster, request).await);
+    prepared.map_err(|error| Fatal::of_run(error, &name.text))
 }
 
 pub fn view<'a>(args: &'a Preview, global: &Global, cluster: &'a ClusterName, prepared: &'a Prepared) -> View<'a> {

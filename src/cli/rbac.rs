@@ -88,7 +88,8 @@ fn rules(rights: &BTreeSet<Right>, namespace: &str) -> Vec<Value> {
     {
         verbs.entry((&right.group, &right.resource, right.name.as_str())).or_default().insert(right.verb);
     }
-    let rule = |((group, resource, name), verbs)| match name {
+    let rule = |((group, resource, name), verbs): ((_, &String, _), _)| match name {
+        _ if resource.starts_with('/') => json!({"nonResourceURLs": [resource], "verbs": verbs}),
         "" => json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}),
         _ => json!({"apiGroups": [group], "resources": [resource], "resourceNames": [name], "verbs": verbs}),
     };

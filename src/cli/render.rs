@@ -24,8 +24,8 @@ pub async fn run(args: &Render, global: &Global) -> Result<Exit, Fatal> {
     }
     let bundle = validate::accept(args.files.load(&global.connection, Settings::default())?, global)?;
     // The sample fleet has no Secrets, so it answers as an absent cluster would.
-    let nowhere = || Backend::Simulated(Simulated::new(sample_fleet(jiff::Timestamp::now())));
-    let (backend, node) = match backend::open(&global.connection, &args.simulation).await {
+    let nowhere = || Backend::Simulated(Simulated::new(sample_fleet(jiff::Timestamp::now(), false)));
+    let (backend, node) = match backend::open(&global.connection, &args.simulation, false).await {
         Ok((backend, _)) => {
             match on_cluster!(&backend, cluster => first_contact(async || cluster.node(&args.node).await).await) {
                 Err(error) if error.may_pass() => (nowhere(), Err(error.message)),

@@ -34,7 +34,7 @@ pub fn for_others(preview: &crate::preflight::Preview, is_approved: bool) -> Opt
     ];
     let mut command = own.into_iter().fold(CommandLine::of_this_process(), |command, flag| command.with(flag, [""; 0]));
     command.words.retain(|(_, word)| !["--yes", "-y", "-o"].contains(&word.as_str()));
-    if !is_approved {
+    if !is_approved && preview.route.is_empty() {
         command = command
             .with("--to", preview.plans.iter().map(|plan| format!("{}={}", plan.rules.id.name, plan.rules.version)));
     }
@@ -106,7 +106,9 @@ impl CommandLine {
             let word = match flag {
                 "--var" => format!("{prefix}{}={HIDDEN}", shell_word(value.split('=').next().unwrap_or_default())),
                 "--before-node" | "--check" | "--gate" | "--after-node" | "--notify" => format!("{prefix}{HIDDEN}"),
-                "--prometheus" | "--alertmanager" if without_credentials(value) != value => format!("{prefix}{HIDDEN}"),
+                "--prometheus" | "--alertmanager" | "--channel-server" if without_credentials(value) != value => {
+                    format!("{prefix}{HIDDEN}")
+                }
                 _ => format!("{prefix}{}", shell_word(value)),
             };
             words.push((

@@ -84,6 +84,8 @@ pub trait Objects {
     async fn get<T: DeserializeOwned>(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Result<T>;
     /// For discovery, kinds that only the cluster knows, and the proxy to a Service.
     async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<T>;
+    /// The lines of one of the API server's own metrics.
+    async fn metric(&self, name: &str) -> Result<Vec<String>>;
     /// The answer is null if it has no body.
     async fn send_to_path(&self, method: http::Method, path: &str, body: Option<&Value>) -> Result<Value>;
     async fn list(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Wire>>;

@@ -6,6 +6,7 @@ pub mod discovery;
 mod error;
 mod kind;
 mod live;
+pub mod proxy;
 pub mod sim;
 
 pub use api::{Announcement, Cluster, Effect, Objects, PodQuery, Reads, Records, Removal, Stream, Writes};

@@ -194,6 +194,7 @@ impl Recorder {
                 (_, Standing::Excluded) => Reason::Excluded,
                 (_, Standing::NotReady) => Reason::NotReady,
                 _ if listed.contains(&node.name) => Reason::Retry,
+                (_, Standing::Beyond) => Reason::Beyond,
                 (_, Standing::Done) => Reason::Done,
                 (_, Standing::AtVersion) => Reason::AlreadyAtVersion,
                 (_, Standing::Pending) => Reason::Pending,

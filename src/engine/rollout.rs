@@ -283,7 +283,7 @@ impl Rollout {
                 Standing::Excluded => NodeResult::Skipped,
                 _ if self.list().contains(&node.name) => NodeResult::Remaining,
                 Standing::NotSelected => continue,
-                Standing::Disabled => NodeResult::Skipped,
+                Standing::Disabled | Standing::Beyond => NodeResult::Skipped,
                 Standing::Done => NodeResult::AlreadyDone,
                 Standing::AtVersion | Standing::Pending => NodeResult::Remaining,
                 Standing::NotReady => {

@@ -29,6 +29,8 @@ pub struct Node {
     pub ready: bool,
     pub bad_conditions: Vec<String>,
     pub kubelet_version: String,
+    /// Such as `containerd://2.1.5`.
+    pub runtime: String,
     pub boot_id: String,
     /// The [`Image::identity`] of each image on the node.
     pub images: Vec<u64>,
@@ -160,6 +162,7 @@ impl From<Wire> for Node {
             unschedulable: spec.unschedulable,
             taints: spec.taints.unwrap_or_default(),
             kubelet_version: status.node_info.kubelet_version,
+            runtime: status.node_info.container_runtime_version,
             boot_id: status.node_info.boot_id,
         }
     }

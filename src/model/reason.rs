@@ -9,6 +9,8 @@ pub enum Reason {
     Retry,
     NotReady,
     AlreadyAtVersion,
+    /// Its kubelet is newer than this hop of a route.
+    Beyond,
     Done,
     Disabled,
     Excluded,

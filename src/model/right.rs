@@ -5,6 +5,7 @@
 pub struct Right {
     pub namespace: String,
     pub group: String,
+    /// Or a path, such as `/metrics`.
     pub resource: String,
     pub name: String,
     pub verb: &'static str,

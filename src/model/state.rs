@@ -1,7 +1,8 @@
 //! What a rollout keeps in the cluster. `docs/state.md` describes the format.
 
 use super::{
-    ApplyingList, Invocation, Name, Object, PlanId, RolloutBaseline, Stage, StoredFailure, StoredWait, Wire, keys,
+    ApplyingList, Invocation, Name, Object, PlanId, RolloutBaseline, Route, Stage, StoredFailure, StoredWait, Wire,
+    keys,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -27,6 +28,9 @@ pub struct State {
     pub finished: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rerun: Option<Rerun>,
+    /// Of `--latest`. It outlives a finished hop, so that the next run goes on with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route: Option<Route>,
     pub applying: ApplyingList,
     /// The last run's first few failures that left no entry behind, for `status`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

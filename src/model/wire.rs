@@ -89,7 +89,7 @@ lenient! {
         allocatable: Option<Labels>, volumes_attached: Option<Vec<Attached>>, volumes_in_use: Option<Vec<String>>,
     }
     struct Condition { r#type: String, status: String, reason: String, message: String }
-    struct NodeInfo { kubelet_version: String, #[serde(rename = "bootID")] boot_id: String }
+    struct NodeInfo { kubelet_version: String, container_runtime_version: String, #[serde(rename = "bootID")] boot_id: String }
     struct Attached { name: String }
     struct NodeImage { names: Option<Vec<String>> }
     struct ContainerStatus { #[serde(rename = "imageID")] image_id: String, name: String, ready: bool, restart_count: u32,

@@ -19,6 +19,8 @@ pub struct Closing<'a> {
     pub simulated: bool,
     /// The commands that take it further.
     pub way_on: Vec<String>,
+    /// The versions of its route that it has not come to.
+    pub later_hops: Vec<String>,
     /// The flags that lead another command to the same cluster.
     pub connection: String,
     /// Where, by whom and why, each with its label.
@@ -45,7 +47,8 @@ impl Closing<'_> {
     /// Why nodes are left, plan by plan.
     pub fn reasons(&self) -> Vec<String> {
         let of_plan = |outcome| why_left(outcome).into_iter().chain(outcome.remarks.iter().map(ToString::to_string));
-        self.outcomes.iter().flat_map(of_plan).collect()
+        let route = (!self.later_hops.is_empty()).then(|| format!("still to come: {}", self.later_hops.join(", ")));
+        self.outcomes.iter().flat_map(of_plan).chain(route).collect()
     }
 
     pub(super) fn text(&self, record: &Record) -> String {

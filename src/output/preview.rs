@@ -57,6 +57,14 @@ impl View<'_> {
         format!("{from}{}, {} at a time", plan.target.version, plan.forecast.cap)
     }
 
+    /// "v1.33.7+k3s3 (9 nodes) → v1.34.5+k3s1 (9 nodes)", if there is more than one hop.
+    pub(super) fn route(&self) -> Option<String> {
+        let hops: Vec<String> =
+            self.preview.route.iter().map(|hop| format!("{} ({})", hop.version, counted(hop.nodes, "node"))).collect();
+        (hops.len() > 1)
+            .then(|| format!("{}. Each hop is a whole rollout; the plans show the first.", hops.join(" → ")))
+    }
+
     /// The rows that are shown, and a sentence on the rest.
     pub(super) fn rows(&self, plan: &PlanPreview) -> (Vec<Row>, Option<String>) {
         let row = |NodeForecast { node, reason, wave }: &NodeForecast| {
@@ -106,6 +114,7 @@ impl View<'_> {
             let why = match reason {
                 Reason::Pending | Reason::Resumed | Reason::Retry => "cannot start",
                 Reason::AlreadyAtVersion => "already-at-version, only labelled",
+                Reason::Beyond => "newer already",
                 other => other.into(),
             };
             (format!("{why} ({})", nodes.len()), some_of(nodes, self.most(MOST_NAMES)))
@@ -150,7 +159,11 @@ impl View<'_> {
             0 => "Nothing to do".into(),
             errors => format!("Refused: {} would stop the run. Nothing was changed", counted(errors, "error")),
         };
-        format!("{verdict}.{unchecked}{}", if self.cluster.simulated { " (simulated)" } else { "" })
+        let later = match preview.route.len().saturating_sub(1) {
+            later if later == 0 || preview.is_refused() => String::new(),
+            later => format!(" Then {}.", counted(later, "more hop")),
+        };
+        format!("{verdict}.{later}{unchecked}{}", if self.cluster.simulated { " (simulated)" } else { "" })
     }
 }
 

@@ -12,6 +12,8 @@ pub struct Document<'a> {
     simulated: bool,
     cluster: &'a ClusterName,
     plans: Vec<PlanJson<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    route: &'a [crate::preflight::hops::Hop],
     creates: Vec<String>,
     findings: &'a [Finding],
 }
@@ -57,6 +59,7 @@ pub fn document<'a>(view: &View<'a>) -> Document<'a> {
         simulated: view.cluster.simulated,
         cluster: view.cluster,
         plans: view.preview.plans.iter().map(plan).collect(),
+        route: &view.preview.route,
         creates: view.preview.creations.iter().map(ToString::to_string).collect(),
         findings: &view.preview.findings,
     }

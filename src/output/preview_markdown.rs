@@ -11,10 +11,11 @@ pub fn document(view: &View) -> String {
         format!("**{}**", plain(&view.verdict())),
         format!("Cluster: {}", plain(&view.cluster.text)),
     ];
-    blocks.extend(
-        view.headlines()
-            .map(|it| format!("> **Plan {}: {}**", plain(it.plan.as_deref().unwrap_or_default()), plain(&it.message))),
-    );
+    blocks.extend(view.route().map(|route| format!("Route: {}", plain(&route))));
+    blocks.extend(view.headlines().map(|finding| {
+        let plan = finding.plan.as_ref().map(|plan| format!("Plan {}: ", plain(plan)));
+        format!("> **{}{}**", plan.unwrap_or_default(), plain(&finding.message))
+    }));
     let (findings, more) = view.findings();
     if !findings.is_empty() {
         let rows = findings.into_iter().map(|finding| {

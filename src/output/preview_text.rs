@@ -11,6 +11,7 @@ use crate::text::harmless;
 pub fn document(view: &View) -> String {
     let preview = view.preview;
     let mut blocks = vec![wrapped(&format!("{} {}", bold("Cluster:"), harmless(&view.cluster.text)), 2)];
+    blocks.extend(view.route().map(|route| wrapped(&format!("{} {}", bold("Route:"), harmless(&route)), 2)));
     blocks.extend(view.headlines().map(finding));
     blocks.extend(preview.plans.iter().map(|it| plan(view, it)));
     let rows = side_by_side::rows(view);
@@ -55,6 +56,9 @@ fn field(name: &str, value: &str) -> String {
 
 fn plan(view: &View, plan: &PlanPreview) -> String {
     let title = bold(&format!("Plan {}:", plan.rules.id.name));
+    if plan.has_no_nodes() {
+        return format!("{title} selects no node");
+    }
     let mut lines = vec![wrapped(&format!("{title} {}", harmless(&view.headline(plan))), 2)];
     for (name, value) in facts(view, plan) {
         lines.extend(value.lines().enumerate().map(|(index, line)| field(if index == 0 { name } else { "" }, line)));

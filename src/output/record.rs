@@ -45,6 +45,7 @@ pub struct PlanRecord {
 
 #[derive(Default)]
 pub struct Record {
+    /// A plan is here once for each hop of a route.
     pub plans: Vec<PlanRecord>,
 }
 
@@ -94,7 +95,7 @@ impl Record {
     }
 
     pub fn note(&mut self, plan: Option<&str>, event: &Event, now: jiff::Timestamp) {
-        let Some(plan) = self.plans.iter_mut().find(|record| Some(record.name.as_str()) == plan) else { return };
+        let Some(plan) = self.plans.iter_mut().rfind(|record| Some(record.name.as_str()) == plan) else { return };
         match event {
             Event::NodeStarted { node, .. } => {
                 plan.set(node, NodeRecord::Unfinished);

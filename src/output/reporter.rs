@@ -3,11 +3,11 @@
 use super::bars::Bars;
 use super::closing::Closing;
 use super::progress::Progress;
-use super::record::Record;
+use super::record::{PlanRecord, Record};
 use super::terminal::{self, dim};
 use super::{Artifacts, Notifier, event_json, inert, lines, streams};
 use crate::model::{Event, Notice, Sink, Tally, Wait};
-use crate::preflight::Preview;
+use crate::preflight::{Check, Preview};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
@@ -77,7 +77,24 @@ impl Reporter {
         let inner = &mut *self.inner.borrow_mut();
         inner.notifier.iter_mut().for_each(|notifier| notifier.set_cluster(cluster));
         inner.artifacts.clear();
-        inner.record = Record::before(preview);
+        inner.record = Record::default();
+        self.add(inner, preview);
+    }
+
+    /// The next hop of a route, whose findings may be newer than the preview's.
+    pub fn expect_hop(&self, preview: &Preview) {
+        let hop = preview.route.first().map(|hop| format!("the route goes on to {}", hop.version));
+        let hazards = preview.findings.iter().filter(|it| it.check == Check::Release).map(|it| it.message.clone());
+        hop.into_iter().chain(hazards).for_each(|text| self.emit(None, Event::Notice(Notice::Text(text))));
+        self.add(&mut self.inner.borrow_mut(), preview);
+    }
+
+    fn add(&self, inner: &mut Inner, preview: &Preview) {
+        let is_new = |plan: &PlanRecord| {
+            !inner.record.plans.iter().any(|it| (&it.name, &it.version) == (&plan.name, &plan.version))
+        };
+        let plans: Vec<PlanRecord> = Record::before(preview).plans.into_iter().filter(is_new).collect();
+        inner.record.plans.extend(plans);
         for plan in &preview.plans {
             inner.progress.is_parallel = plan.rules.limits.parallel && preview.plans.len() > 1;
             inner.progress.expect(&plan.rules.id.name, plan.forecast.upgrades().count(), plan.forecast.cap);

@@ -76,6 +76,9 @@ pub struct PlanStatus {
     pause: Option<Pause>,
     /// Why the last run stopped.
     reasons: Vec<String>,
+    /// The versions that `--latest` goes on to after this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    later_hops: Vec<String>,
     seconds_left: Option<u64>,
     command: Option<String>,
     has_local_commands: bool,
@@ -135,7 +138,10 @@ impl PlanStatus {
     ) -> Self {
         let rules = Rules::of_state(plan, state);
         let selected = rules.count_selected(nodes.iter());
-        let done = nodes.iter().filter(|node| rules.standing(node) == Standing::Done).count();
+        let done =
+            nodes.iter().filter(|node| matches!(rules.standing(node), Standing::Done | Standing::Beyond)).count();
+        let hops = state.route.iter().flat_map(|route| &route.hops);
+        let later_hops: Vec<String> = hops.filter(|hop| **hop != state.version).cloned().collect();
         let entries = state.applying.entries();
         let failure = |node: &Name, failure: &StoredFailure, held| NodeFailure {
             node: node.clone(),
@@ -149,7 +155,7 @@ impl PlanStatus {
         let is_live = lease.as_ref().is_some_and(|it| {
             it.holder == state.holder && it.renewed.is_some_and(|at| now.duration_since(at).as_secs() < SILENT_AFTER)
         });
-        let is_through = done == selected && entries.is_empty();
+        let is_through = done == selected && entries.is_empty() && later_hops.is_empty();
         let is_cut_off = state
             .stage
             .as_ref()
@@ -178,6 +184,7 @@ impl PlanStatus {
                 .filter(|_| !is_through),
             command: run.and_then(|run| run.command.clone()).filter(|_| !is_through),
             has_local_commands: run.is_some_and(|run| run.has_local_commands),
+            later_hops,
             pause,
             is_live,
             name: plan.name.clone(),
@@ -229,6 +236,7 @@ impl PlanStatus {
             .iter()
             .map(|user| ("By", self.reason.iter().fold(user.clone(), |user, reason| format!("{user}: {reason}"))));
         let facts = by
+            .chain((!self.later_hops.is_empty()).then(|| ("Then", self.later_hops.join(", "))))
             .chain(self.pause.iter().map(|pause| ("Pause", pause.to_string())))
             .chain(self.reasons.iter().map(|why| ("Stopped", why.clone())));
         lines.extend(facts.map(|(name, value)| field(name, harmless(&value).into_owned())));

@@ -1,6 +1,6 @@
 //! Gives a checked Plan document its meaning, and finds the faults that span fields.
 
-use super::model::{PodOptions, expand_label};
+use super::model::{PodOptions, Written, expand_label};
 use super::yaml::{Lines, Tree};
 use super::{
     Container, Drain, Fault, ForPlan, Gate, KubeVersion, LoadOptions, Plan, Release, Settings, Share, Switch, Version,
@@ -59,6 +59,10 @@ impl Builder<'_> {
             post_complete_labels: self.post_complete_labels(release.as_ref()),
             labels: self.get("metadata.labels").unwrap_or_default(),
             digest: annotations.get(keys::DIGEST).map(|paths| hash::digest(self.checked, paths)).unwrap_or_default(),
+            written: Written {
+                version: self.get::<String>("spec.version").and_then(|version| Version::new(&version).ok()),
+                has_deadline: self.is_written("spec.jobActiveDeadlineSecs"),
+            },
             cordon: drain.is_some() || self.get("spec.cordon") == Some(true),
             annotations,
             drain,
@@ -110,6 +114,9 @@ impl Builder<'_> {
 
     fn release(&mut self) -> Option<Release> {
         if let Some(version) = ForPlan::pick(&self.options.versions, &self.name()) {
+            let is_replaced =
+                |fault: &Fault| ["`spec.version`", "`spec.channel`"].iter().any(|it| fault.message.starts_with(it));
+            self.faults.retain(|fault| fault.check != "placeholder" || !is_replaced(fault));
             return Some(Release::Pinned(version.clone()));
         }
         if let Some(version) = self.get::<String>("spec.version") {
@@ -319,6 +326,7 @@ impl Builder<'_> {
 
     fn check_kubernetes_version(&mut self, plan: &Plan) {
         if let Release::Pinned(version) = &plan.release
+            && ForPlan::pick(&self.options.versions, &plan.id.name).is_none()
             && plan.upgrades_kubernetes()
             && KubeVersion::parse(version.as_str()).is_none()
         {

@@ -4,12 +4,13 @@ use super::build::Builder;
 use super::check::Checker;
 use super::yaml::{self, Content, Lines, Tree};
 use super::{
-    Companion, CompanionKind, Fault, ForPlan, ObjectName, Plan, Settings, Share, Source, Version, excerpts, references,
-    schema, template,
+    Companion, CompanionKind, Fault, ForPlan, ObjectName, Plan, Settings, Share, Source, Version, excerpts,
+    kustomization, pitfalls, references, schema, template,
 };
 use crate::text::{clipped, some_of};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 const API_VERSION: &str = "upgrade.cattle.io/v1";
 
@@ -59,13 +60,16 @@ pub fn load(sources: &[Source], faults: Vec<Fault>, options: &LoadOptions) -> Bu
     for source in sources {
         loader.file(source);
     }
-    loader.check_dependencies();
+    loader.check_together();
     let mut bundle = loader.bundle;
     if bundle.plans.is_empty() && bundle.is_valid() {
-        let remedy = format!(
-            "Pass a file with a document of `apiVersion: {API_VERSION}` and `kind: Plan`. \
-             One that is wrapped in another object has to be taken out first."
-        );
+        let remedy = match sources.iter().find(|source| kustomization::is_one(Path::new(&source.name))) {
+            Some(overlay) => format!("Build the kustomization first: {}", kustomization::hint(&overlay.name)),
+            None => format!(
+                "Pass a file with a document of `apiVersion: {API_VERSION}` and `kind: Plan`, as `nodeturn init` prints. \
+                 One that is wrapped in another object has to be taken out first."
+            ),
+        };
         let files = some_of(sources.iter().map(|source| &source.name), 3);
         bundle.faults.push(Fault::error("no-plan", "no Plan found", remedy).in_file(&files));
     }
@@ -145,8 +149,14 @@ impl Loader<'_> {
             let fault =
                 Fault::error("kind", format!("there is no kind `{kind}`"), format!("Did you mean `{}`?", known.name()));
             found = vec![fault.at(Lines::of(&tree).at("kind"))];
+        } else if kind.is_empty() && Path::new(&source.name).file_stem().is_some_and(|stem| stem == "fleet") {
+            let namespace = ["namespace", "defaultNamespace"].into_iter().map(text).find(|name| !name.is_empty());
+            let remedy = namespace.map_or("nodeturn reads the manifests beside it as they are.".into(), |name| {
+                format!("It names the namespace {0}. For plans that name none, pass -n {0}.", clipped(name, 63))
+            });
+            found = vec![Fault::notice("skipped", "skipped Fleet's settings", remedy).at(tree.line)];
         // Anything else without a kind may be the second half of a plan, cut off by a stray `---`.
-        } else if kind.is_empty() && !source.name.to_lowercase().contains("kustomization.y") {
+        } else if kind.is_empty() && !kustomization::is_one(Path::new(&source.name)) {
             let fault = Fault::error("kind", "this document has no `kind`", "Pass only Kubernetes manifests.");
             found = vec![self.template.clone().unwrap_or(fault.at(tree.line))];
         } else {
@@ -208,13 +218,15 @@ impl Loader<'_> {
         }
     }
 
-    fn check_dependencies(&mut self) {
+    /// For what only shows once all files are read.
+    fn check_together(&mut self) {
         let plans = &self.bundle.plans;
         let all_were_read = self.bundle.is_valid();
         let circular = circular(plans);
         for plan in plans {
             let name = &plan.id.name;
-            let mut faults = Vec::new();
+            let pitfalls = pitfalls::find(plan, &self.bundle.companions).into_iter();
+            let mut faults: Vec<Fault> = pitfalls.map(|fault| Fault { plan: Some(name.clone()), ..fault }).collect();
             for absent in plan.settings.after.iter().filter(|after| all_were_read && !self.places.contains_key(*after))
             {
                 let message = format!("`{name}` is to run after `{absent}`, which is not in these files");

@@ -1,6 +1,6 @@
 //! A validated plan, and the same with its version and hash settled.
 
-use super::{Expect, Gate, KubeVersion, SecretContent, Settings, Version, Window, hash};
+use super::{Distribution, Expect, Gate, KubeVersion, SecretContent, Settings, Version, Window, hash};
 use crate::model::names::{self, Image};
 use crate::model::{JobKind, PlanId, Selector, keys};
 use k8s_openapi::api::core::v1::{EnvFromSource, EnvVar, LocalObjectReference, SecurityContext, Toleration};
@@ -40,6 +40,14 @@ pub struct Plan {
     pub pod: PodOptions,
     /// What the digest annotation adds to the hash.
     pub digest: String,
+    pub written: Written,
+}
+
+/// What the file says, where a flag or a default hides that.
+#[derive(Clone, Debug)]
+pub struct Written {
+    pub version: Option<Version>,
+    pub has_deadline: bool,
 }
 
 /// The fields that pass from the plan to its pods as they are.
@@ -94,9 +102,18 @@ pub struct HostVolume {
 }
 
 impl Container {
-    /// The stock image of k3s or RKE2, running its own entry point.
+    /// Whose stock image it is, if it runs that image's own entry point.
+    pub fn stock_distribution(&self) -> Option<Distribution> {
+        match Image::parse(&self.image).base_name() {
+            _ if !self.command.is_empty() => None,
+            "k3s-upgrade" => Some(Distribution::K3s),
+            "rke2-upgrade" => Some(Distribution::Rke2),
+            _ => None,
+        }
+    }
+
     pub fn is_stock_upgrader(&self) -> bool {
-        self.command.is_empty() && ["k3s-upgrade", "rke2-upgrade"].contains(&Image::parse(&self.image).base_name())
+        self.stock_distribution().is_some()
     }
 }
 

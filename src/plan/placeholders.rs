@@ -22,6 +22,11 @@ pub fn fill(text: &str, vars: &BTreeMap<String, String>, script: bool) -> Result
     if unfilled.is_empty() { Ok(filled) } else { Err(unfilled) }
 }
 
+/// The keys of the placeholders in `text`.
+pub fn keys(text: &str) -> impl Iterator<Item = &str> {
+    text.split("${").skip(1).filter_map(parse).map(|(key, ..)| key)
+}
+
 fn parse(piece: &str) -> Option<(&str, Option<&str>, &str)> {
     let (inside, rest) = piece.split_once('}')?;
     let (key, default) = match inside.split_once(':') {

@@ -1,6 +1,6 @@
 //! Finds the files behind `-f` and decodes them.
 
-use super::Fault;
+use super::{Fault, kustomization};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -31,6 +31,7 @@ pub fn read_sources(paths: &[PathBuf]) -> (Vec<Source>, Vec<Fault>) {
             }
         }
     }
+    faults.extend(kustomization::honour(&mut sources, paths));
     (sources, faults)
 }
 
@@ -48,7 +49,8 @@ fn files_in(path: &Path) -> std::io::Result<Vec<PathBuf>> {
         let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
         // Editors and archivers leave hidden files such as `.#plan.yaml` and `._plan.yaml`.
         let hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        if !hidden && !file.is_dir() && ["yaml", "yml", "json"].iter().any(|known| extension == *known) {
+        let is_manifest = ["yaml", "yml", "json"].iter().any(|known| extension == *known);
+        if !hidden && !file.is_dir() && (is_manifest || kustomization::is_one(&file)) {
             files.push(file);
         }
     }

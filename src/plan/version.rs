@@ -1,5 +1,6 @@
 //! A plan's version, and versions of Kubernetes.
 
+use super::{Distribution, Minor};
 use crate::model::names;
 use crate::text::clipped;
 use std::cmp::Ordering;
@@ -54,14 +55,11 @@ impl fmt::Display for Version {
     }
 }
 
-/// How each starts its part of a version, and its name.
-const DISTRIBUTIONS: [(&str, &str); 3] = [("k3s", "k3s"), ("rke2r", "RKE2"), ("k0s.", "k0s")];
-
 /// `v1.34.3+k3s1`, in that spelling or as the tag `v1.34.3-k3s1`.
 #[derive(Clone, Debug)]
 pub struct KubeVersion {
     release: semver::Version,
-    pub distribution: Option<&'static str>,
+    pub distribution: Option<Distribution>,
     /// The distribution's own revision: the 1 of `k3s1` and `rke2r1`.
     build: Option<u64>,
 }
@@ -74,9 +72,8 @@ impl KubeVersion {
         let mut release = semver::Version::parse(numbers).ok()?;
         let (mut distribution, mut build) = (None, None);
         for part in suffix.split('-') {
-            let strip = |(prefix, name)| Some((name, part.strip_prefix(prefix)?));
-            if let Some((name, number)) = DISTRIBUTIONS.into_iter().find_map(strip) {
-                (distribution, build) = (Some(name), number.parse().ok());
+            if let Some((named, revision)) = Distribution::of_suffix(part) {
+                (distribution, build) = (Some(named), revision);
             } else if ["alpha", "beta", "rc"].iter().any(|stage| part.starts_with(stage)) {
                 // As `rc.10`, semver compares the number by its value.
                 let stage = part.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -104,14 +101,10 @@ impl KubeVersion {
 
     /// The kubelet of an RKE2 release candidate shows the version of the release to come.
     pub fn is_hidden_by_kubelet(&self) -> bool {
-        self.distribution == Some("RKE2") && !self.release.pre.is_empty()
+        self.distribution == Some(Distribution::Rke2) && !self.release.pre.is_empty()
     }
 
-    pub fn next_minor(&self) -> (u64, u64) {
-        (self.release.major, self.release.minor.saturating_add(1))
-    }
-
-    pub fn minor(&self) -> (u64, u64) {
-        (self.release.major, self.release.minor)
+    pub fn minor(&self) -> Minor {
+        Minor(self.release.major, self.release.minor)
     }
 }

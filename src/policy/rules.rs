@@ -1,7 +1,7 @@
 //! What a plan's rollout goes by, and which nodes it selects.
 
 use super::{Limits, Scope};
-use crate::model::{Deleted, Entry, JobKind, Node, PlanId, Selector, State, keys, names};
+use crate::model::{Deleted, Entry, JobKind, Node, PlanId, Route, Selector, State, keys, names};
 use crate::plan::{Drain, Expect, Gate, KubeVersion, Settings, Share, Target, Window};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
@@ -48,6 +48,8 @@ pub struct Rules {
     pub scope: Scope,
     /// The id of the `--rerun`.
     pub rerun: Option<String>,
+    /// Of `--latest`, from this hop on.
+    pub route: Option<Route>,
     /// The node that nodeturn itself runs on.
     pub own_node: Option<String>,
 }
@@ -77,6 +79,8 @@ pub enum Standing {
     Disabled,
     Done,
     Excluded,
+    /// Newer than this hop of a route.
+    Beyond,
     NotReady,
     AtVersion,
     Pending,
@@ -126,6 +130,7 @@ impl Rules {
             version: state.version.clone(),
             done_key: keys::done(&id.name),
             rerun: state.rerun.as_ref().map(|rerun| rerun.id.clone()),
+            route: state.route.clone(),
             ..Self::default()
         }
     }
@@ -140,6 +145,8 @@ impl Rules {
             Standing::Done
         } else if self.scope.excludes(&node.name) {
             Standing::Excluded
+        } else if self.is_beyond(node) {
+            Standing::Beyond
         } else if !node.ready {
             Standing::NotReady
         } else if self.is_at_version(node) {
@@ -147,6 +154,11 @@ impl Rules {
         } else {
             Standing::Pending
         }
+    }
+
+    fn is_beyond(&self, node: &Node) -> bool {
+        let hop = self.route.as_ref().and_then(|_| KubeVersion::parse(&self.version));
+        hop.is_some_and(|hop| hop.kubelet_is(&node.kubelet_version) == Some(Ordering::Greater))
     }
 
     pub fn is_at_version(&self, node: &Node) -> bool {

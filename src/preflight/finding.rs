@@ -11,6 +11,10 @@ pub enum Check {
     Downgrade,
     SkipMinor,
     ImageTag,
+    Distribution,
+    Skew,
+    RemovedApi,
+    Release,
     Order,
     Quorum,
     Taint,
@@ -40,7 +44,8 @@ pub enum Check {
 impl Check {
     /// A waiver for an older check covers a newer one of the same cause.
     pub fn is_waived_by(self, waiver: Self) -> bool {
-        self == waiver || matches!((self, waiver), (Self::Capacity, Self::Budget))
+        self == waiver
+            || matches!((self, waiver), (Self::Capacity, Self::Budget) | (Self::Skew, Self::Order | Self::SkipMinor))
     }
 
     pub fn name(self) -> String {

@@ -3,7 +3,7 @@
 use super::{Inputs, Namespace, Presence, Snapshot, dry_runs, peer, rights_to_apply, webhooks};
 use crate::cluster::{ApiError, Cause, Cluster, Found, Kind, briefly, companions};
 use crate::model::{NoteKind, Pod, Right, Seen, Wire, Workloads};
-use crate::plan::{Companion, CompanionKind, ObjectName};
+use crate::plan::{Companion, CompanionKind, KubeVersion, ObjectName};
 use futures::future::try_join_all;
 
 use std::collections::BTreeMap;
@@ -29,6 +29,14 @@ pub async fn gather(cluster: &impl Cluster, inputs: &Inputs<'_>) -> Result<Snaps
     if inputs.will_apply && inputs.targets.iter().any(|target| target.plan.settings.watches_health()) {
         snapshot.may_watch_pods =
             seen(async || cluster.allows(&Right::anywhere("watch", "", "pods")).await).await? != Ok(false);
+    }
+    let minors =
+        || snapshot.nodes.iter().filter_map(|node| KubeVersion::parse(&node.kubelet_version)).map(|it| it.minor());
+    let wanted = inputs.targets.iter().filter_map(|target| target.kubelet_version()).map(|it| it.minor()).max();
+    if inputs.has_later_hops || wanted.is_some() && wanted > minors().min() {
+        // It only feeds a warning, and a gateway may well not pass this path on.
+        snapshot.deprecated_apis =
+            cluster.metric("apiserver_requested_deprecated_apis{").await.map_err(|error| error.message);
     }
     let draining: Vec<_> = inputs.targets.iter().filter(|target| target.plan.drain.is_some()).collect();
     let all = if draining.is_empty() { Ok(Vec::new()) } else { seen(async || webhooks::all(cluster).await).await? };

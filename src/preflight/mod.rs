@@ -10,6 +10,7 @@ mod dry_runs;
 pub mod estimate;
 mod finding;
 mod gather;
+pub mod hops;
 mod peer;
 mod preview;
 mod rights;

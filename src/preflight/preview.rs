@@ -4,10 +4,11 @@ use super::checks::{self, CheckInput};
 use super::creations::creations;
 use super::displacement::{Displacement, Displacer};
 use super::drains::{self, Drains, NodeDrain};
+use super::hops::Hop;
 use super::{Check, Creation, Finding, Inputs, Snapshot};
 use crate::engine::{Forecast, ForecastInput, Mode, NodeForecast, PlanInput, PreflightFacts, forecast};
 use crate::model::{
-    Entry, History, Job, Name, NodeResult, Note, Outcome, Phase, Pod, Reason, State, StoredState, keys, names,
+    Entry, History, Job, Name, NodeResult, Note, Outcome, Phase, Pod, Reason, Route, State, StoredState, keys, names,
 };
 use crate::plan::{Severity, Share, Target};
 use crate::policy::{Limits, MaxUnavailable, Rules, Scope, plan_order, proof};
@@ -22,6 +23,8 @@ pub struct RunOptions {
     /// By plan, the only nodes that it may take.
     pub approved_nodes: BTreeMap<String, BTreeSet<String>>,
     pub rerun: bool,
+    /// Of `--latest`. The targets are at its first hop.
+    pub route: Option<Route>,
     pub max_unavailable: Option<Share>,
     pub allow: BTreeSet<Check>,
     /// Read-only credentials are a fault in a run, but not in a preview.
@@ -31,6 +34,8 @@ pub struct RunOptions {
 pub struct Preview {
     /// In the order in which they run.
     pub plans: Vec<PlanPreview>,
+    /// Empty without `--latest`. All else here is of its first hop, but for the findings.
+    pub route: Vec<Hop>,
     pub findings: Vec<Finding>,
     pub creations: Vec<Creation>,
     pub taken: jiff::Timestamp,
@@ -74,6 +79,10 @@ pub struct PodActions {
 }
 
 impl PlanPreview {
+    pub fn has_no_nodes(&self) -> bool {
+        self.listed.is_empty() && self.forecast.nodes.iter().all(|it| it.reason == Reason::NotSelected)
+    }
+
     /// The versions that its nodes come from, as far as they are known.
     pub fn origins(&self) -> Vec<String> {
         let kubelets: BTreeSet<&String> = self.forecast.candidates().map(|node| &node.kubelet_version).collect();
@@ -110,7 +119,7 @@ impl Preview {
         let result = |it: &NodeForecast| match it.reason {
             Reason::NotSelected => None,
             Reason::Done => Some((it.node.name.clone(), NodeResult::AlreadyDone)),
-            Reason::Disabled | Reason::Excluded => Some((it.node.name.clone(), NodeResult::Skipped)),
+            Reason::Disabled | Reason::Excluded | Reason::Beyond => Some((it.node.name.clone(), NodeResult::Skipped)),
             _ => Some((it.node.name.clone(), NodeResult::Remaining)),
         };
         let outcome = |plan: &PlanPreview| {
@@ -127,7 +136,9 @@ impl Preview {
                 && forecast.outcome.tally().is_complete())
                 || forecast.nodes.iter().any(|node| node.reason.needs_label())
         };
-        !self.creations.is_empty() || self.plans.iter().any(|plan| plan.has_loose_pods || has_work(plan))
+        !self.creations.is_empty()
+            || self.route.len() > 1
+            || self.plans.iter().any(|plan| plan.has_loose_pods || has_work(plan))
     }
 }
 
@@ -217,7 +228,14 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
     findings.extend(checks::of_run(&plans, inputs, snapshot, options));
     findings.extend(super::estimate::apply_deadlines(&plans, &mut outlook, snapshot.taken));
     let findings = tidied(findings, &options.allow);
-    Preview { plans, findings, creations: creations(inputs, snapshot), taken: snapshot.taken, outlook }
+    Preview {
+        plans,
+        route: Vec::new(),
+        findings,
+        creations: creations(inputs, snapshot),
+        taken: snapshot.taken,
+        outlook,
+    }
 }
 
 /// The run with every window and gate open, and how it would end as they are.
@@ -288,6 +306,7 @@ fn tidied(mut findings: Vec<Finding>, allowed: &BTreeSet<Check>) -> Vec<Finding>
 fn rules_for(target: &Target, state: &State, snapshot: &Snapshot, options: &RunOptions) -> Rules {
     let mut rules = Rules::new(target, options.limits.clone(), options.scope.clone());
     rules.scope.approved = options.approved_nodes.get(&target.plan.id.name).cloned();
+    rules.route = options.route.clone().filter(|_| target.plan.upgrades_kubernetes());
     rules.own_node.clone_from(&snapshot.own_node);
     rules.gates = snapshot.survey.of(&target.plan).map(|(gate, _)| gate.clone()).collect();
     rules.watches_pods = rules.settings.watches_health() && snapshot.watchable_pods().is_ok();

@@ -55,6 +55,9 @@ impl Rights {
         if plan.settings.watches_health() {
             self.add("", "?pods", "", &["list"]);
         }
+        if plan.upgrades_kubernetes() {
+            self.add("", "?/metrics", "", &["get"]);
+        }
         if let Some(drain) = &plan.drain {
             self.add("", "pods", "", &["list"]);
             self.add("", "apps:daemonsets", "", &["list"]);

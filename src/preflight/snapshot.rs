@@ -16,6 +16,8 @@ pub struct Inputs<'a> {
     pub options: JobOptions,
     pub rerun: bool,
     pub will_apply: bool,
+    /// A route leads on from these targets.
+    pub has_later_hops: bool,
 }
 
 impl Inputs<'_> {
@@ -37,6 +39,8 @@ impl Inputs<'_> {
 pub struct Snapshot {
     pub taken: Timestamp,
     pub server_version: Seen<String>,
+    /// Samples of the API server's metric of them. Empty unless the run leads to a new minor.
+    pub deprecated_apis: Seen<Vec<String>>,
     pub nodes: Vec<Rc<Node>>,
     /// Empty unless a plan drains or watches health.
     pub workloads: Workloads,
@@ -95,6 +99,7 @@ impl Snapshot {
         Self {
             taken,
             server_version: Ok(String::new()),
+            deprecated_apis: Ok(Vec::new()),
             nodes: Vec::new(),
             workloads: Workloads::default(),
             may_watch_pods: true,

@@ -148,7 +148,7 @@ async fn mark_finished<C: Cluster>(
     stores: &[&Store<'_, C>],
     was_finished: bool,
 ) -> Result<(), RunError> {
-    let Tally { done, failed, .. } = Tally::of_turns(&run.outcomes.borrow());
+    let Tally { done, failed, remaining, .. } = Tally::of_turns(&run.outcomes.borrow());
     let is_complete = run.outcomes.borrow().iter().all(Outcome::ends_rollout);
     // A run that came to nothing must not hold its channel's answer for the next one.
     let is_over = is_complete || done + failed == 0 && was_finished;
@@ -158,7 +158,11 @@ async fn mark_finished<C: Cluster>(
         let rerun = state.rerun.clone().filter(|_| plan.rules.rerun.is_none() || !is_complete);
         let outcome = run.outcomes.borrow().iter().find(|outcome| outcome.plan == plan.rules.id).cloned();
         let reasons = outcome.iter().flat_map(Outcome::why_left).map(|why| clipped(&why, 300)).collect();
-        let state = State { stage: Some(Stage::Ended(reasons)), waiting: None, ..state };
+        let route = match state.route.clone() {
+            Some(route) if is_complete && remaining == 0 => route.rest(),
+            route => route.filter(|route| !is_over || route.goal.is_some() || route.hops.len() > 1),
+        };
+        let state = State { stage: Some(Stage::Ended(reasons)), waiting: None, route, ..state };
         // A run of some nodes does not end the rollout of all, unless it has left none.
         let leaves_nodes = plan.facts.is_unfinished
             && !plan.rules.scope.only.is_empty()

@@ -4,7 +4,7 @@
 
 use super::Request;
 use crate::job::{self, JobOrder};
-use crate::model::{JobKind, Name, Reason, names};
+use crate::model::{JobKind, Name, Reason, Route, names};
 use crate::plan::{Companion, SecretContent};
 use crate::preflight::{PlanPreview, Preview};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,9 @@ pub struct Approval {
     format: u64,
     cluster: ClusterIdentity,
     pub plans: BTreeMap<String, ApprovedPlan>,
+    /// Of `--latest`. All else here is then of its last hop, which stays the same while the run goes on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route: Option<Route>,
     /// Each by the name that a difference is reported under.
     parts: BTreeMap<String, String>,
     /// It tells damage, and is no signature.
@@ -43,12 +46,19 @@ fn print(value: impl std::fmt::Debug) -> String {
 
 impl Approval {
     /// `secrets` are the Secrets that go into the plans' hashes.
-    pub fn of(request: &Request, preview: &Preview, secrets: &[SecretContent], cluster: ClusterIdentity) -> Self {
+    pub fn of(
+        request: &Request,
+        preview: &Preview,
+        route: Option<Route>,
+        secrets: &[SecretContent],
+        cluster: ClusterIdentity,
+    ) -> Self {
         let (run, limits) = (&request.run, &request.run.limits);
         let flags = [
             ("--only", print(&run.scope.only)),
             ("--skip", print(&run.scope.skip)),
             ("--rerun", print(run.rerun)),
+            ("--latest", print(request.latest.as_ref().map(|latest| latest.goal))),
             ("--allow", print(&run.allow)),
             ("--max-unavailable", print(run.max_unavailable)),
             ("--parallel", print(limits.parallel)),
@@ -89,7 +99,7 @@ impl Approval {
                 },
             );
         }
-        let unsealed = Self { format: FORMAT, cluster, plans, parts, checksum: String::new() };
+        let unsealed = Self { format: FORMAT, cluster, plans, route, parts, checksum: String::new() };
         Self { checksum: print(unsealed.encode()), ..unsealed }
     }
 

@@ -10,6 +10,8 @@ pub enum RunError {
     Api { doing: String, error: ApiError },
     #[error(transparent)]
     Channel(#[from] ChannelError),
+    #[error(transparent)]
+    NoRoute(#[from] crate::policy::route::NoRoute),
     #[error("another run holds the lock in namespace {namespace}: {holder}")]
     Locked { namespace: String, holder: String },
     #[error("another run has taken the lock, so this one has stopped writing")]

@@ -36,15 +36,7 @@ pub fn cause(error: &ureq::Error, url: &str) -> String {
     }
 }
 
-/// As curl and Go choose it. ureq by itself would take the first that is set, whatever the scheme.
+/// ureq by itself would take the first that is set, whatever the scheme.
 fn proxy_for(url: &str) -> Option<Proxy> {
-    let variable = |name: &str| {
-        [name.to_owned(), name.to_lowercase()]
-            .into_iter()
-            .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
-    };
-    let named = variable(if url.starts_with("https:") { "HTTPS_PROXY" } else { "HTTP_PROXY" })
-        .or_else(|| variable("ALL_PROXY"))?;
-    let is_exempt = Proxy::try_from_env().zip(url.parse().ok()).is_some_and(|(any, url)| any.is_no_proxy(&url));
-    Proxy::new(&named).ok().filter(|_| !is_exempt)
+    Proxy::new(&crate::cluster::proxy::for_url(&url.parse().ok()?, Some("ALL_PROXY"))?).ok()
 }

@@ -1,7 +1,7 @@
 //! What a run writes before its first node: namespaces, the plans' states, and the objects beside the plans.
 
-use super::prepare::channel_key;
 use super::store::Store;
+use super::targets::channel_key;
 use super::{Author, RunError, Session};
 use crate::cluster::{ApiError, Cause, Cluster, Effect, Kind, briefly, companions};
 use crate::job;
@@ -64,6 +64,7 @@ fn begin(state: &mut State, plan: &PlanPreview, author: &Author, holder: &str) {
         state.rerun = Some(Rerun { id, scope: rules.rerun_scope() });
     }
     state.channel = if let Release::Channel(url) = &target.plan.release { Some(channel_key(url)) } else { None };
+    state.route.clone_from(&rules.route);
     state.version = target.version.to_string();
     state.hash.clone_from(&target.hash);
     state.selector.clone_from(&target.plan.raw_selector);

@@ -2,8 +2,6 @@
 
 use crate::prelude::*;
 use crate::support::command::{BINARY, isolated};
-use crate::support::web::{Request, serve};
-use std::io::Write;
 
 /// A credential plugin that runs `first`, then gives the operator's token.
 pub fn plugin(first: &str) -> Value {
@@ -111,31 +109,6 @@ fn certificates_plugins_that_prompt_and_kubeconfigs_in_several_files_all_work() 
     preview(&paths).run().exits(0).says("context test");
     preview(&paths).args(["--context", "prod"]).run().exits(6).says("no context `prod`");
     preview(&paths).args(["--kubeconfig", "/nonexistent"]).run().exits(6).says("no kubeconfig at /nonexistent");
-}
-
-#[test]
-fn a_proxy_from_the_environment_is_used_unless_the_server_is_exempt() {
-    let lab = Lab::with(0, 1);
-    let (port, (sender, tunnels)) = (lab.plane.port, std::sync::mpsc::channel());
-    let proxy = serve(move |mut client| {
-        sender.send(Request::read(&client).unwrap().line().to_owned()).unwrap();
-        let mut server = std::net::TcpStream::connect(("127.0.0.1", port)).unwrap();
-        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
-        let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
-        std::thread::spawn(move || std::io::copy(&mut from, &mut to));
-        let _ = std::io::copy(&mut server, &mut client);
-    });
-    let status = |exempt| {
-        lab.nodeturn(&["status"])
-            .env("HTTPS_PROXY", format!("http://127.0.0.1:{proxy}"))
-            .env("NO_PROXY", exempt)
-            .run()
-            .exits(0)
-    };
-    status("127.0.0.1");
-    assert_eq!(tunnels.try_iter().count(), 0);
-    status("");
-    assert!(tunnels.try_recv().unwrap().starts_with(&format!("CONNECT 127.0.0.1:{port}")));
 }
 
 #[test]

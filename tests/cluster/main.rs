@@ -11,6 +11,7 @@ mod access;
 mod approvals;
 mod blocking;
 mod compatibility;
+mod connecting;
 mod displacement;
 mod draining;
 mod failures;
@@ -29,6 +30,7 @@ mod refusals;
 mod rejudging;
 mod resuming;
 mod rollouts;
+mod routes;
 mod scheduler;
 mod shaping;
 mod signals;
@@ -40,6 +42,7 @@ mod team;
 mod telling;
 mod vanishing;
 mod verdicts;
+mod versions;
 mod way_on;
 
 mod prelude {
@@ -53,7 +56,7 @@ mod prelude {
 
     pub const NONE: [&str; 0] = [];
     pub const K3S: &str = "version: v1.34.3+k3s1\nupgrade: {image: rancher/k3s-upgrade}";
-    pub const K3S_PAIR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/plans/k3s.yaml");
+    pub const K3S_PAIR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/k3s-pair.yaml");
 
     pub fn sorted(mut names: Vec<String>) -> Vec<String> {
         names.sort();

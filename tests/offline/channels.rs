@@ -55,13 +55,15 @@ fn a_version_wins_and_validate_never_asks() {
 #[test]
 fn the_proxy_is_the_one_that_the_environment_names_for_the_scheme() {
     let ((url, _), (proxy, asked)) = (channel(&["200 OK"]), channel(&["403 Forbidden"]));
+    // It leads to this machine, and yet does not count as loopback, which no proxy is used for.
+    let url = url.replace("127.0.0.1", "0.0.0.0");
     let with = |variables: &[(&str, &str)]| {
         let mut command = nodeturn(&["render", "--node", "a", "-f", "-"]);
         command.envs(variables.iter().copied()).feed(plan_text(&format!("channel: {url}")))
     };
     let proxy = proxy.trim_end_matches("/channels/stable");
     with(&[("HTTPS_PROXY", proxy)]).exits(0);
-    with(&[("HTTP_PROXY", proxy), ("NO_PROXY", "127.0.0.1")]).exits(0);
+    with(&[("HTTP_PROXY", proxy), ("NO_PROXY", "0.0.0.0")]).exits(0);
     assert_eq!(asked.lock().unwrap().len(), 0);
     with(&[("http_proxy", proxy)]).exits(6);
     assert_eq!(asked.lock().unwrap().len(), 1);

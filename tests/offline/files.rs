@@ -5,7 +5,7 @@ use crate::prelude::*;
 #[test]
 fn the_example_plans_are_valid_without_a_warning() {
     let report = nodeturn(&["validate", "-f", "plans", "-o", "json"]).run().exits(0).json();
-    assert_eq!((report["plans"].as_array().unwrap().len(), &report["findings"]), (7, &json!([])));
+    assert_eq!((report["plans"].as_array().unwrap().len(), &report["findings"]), (11, &json!([])));
 }
 
 #[test]

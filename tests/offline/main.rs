@@ -18,6 +18,7 @@ mod rendering;
 mod scripts;
 mod simulating;
 mod snapshots;
+mod surroundings;
 mod unreachable;
 mod workloads;
 
@@ -25,7 +26,7 @@ mod prelude {
     pub use crate::command::{Ended, Run, nodeturn, plan_text, texts, write};
     pub use serde_json::{Value, json};
 
-    pub const K3S_PAIR: &str = "plans/k3s.yaml";
+    pub const K3S_PAIR: &str = "tests/fixtures/k3s-pair.yaml";
 
     pub fn validate(text: impl AsRef<[u8]>, flags: &[&str]) -> Ended {
         nodeturn(&["validate", "-f", "-"]).args(flags).feed(text)

@@ -56,7 +56,7 @@ impl Host {
         self.command(script).run().exits(0).stdout
     }
 
-    fn offer(&self, package: &str, version: u32, after_install: &str) {
+    fn offer(&self, package: &str, version: impl std::fmt::Display, after_install: &str) {
         let control = format!(
             "Package: {package}\nVersion: {version}\nArchitecture: all\nMaintainer: none\nDescription: a test\n"
         );
@@ -155,6 +155,49 @@ fn apt_hosts_reboot_for_a_sentinel_or_a_new_kernel() {
         assert_eq!(both(), [UNCHANGED, ""]);
         host.put(sign, "");
         assert_eq!(both(), ["", REBOOTING]);
+    }
+}
+
+/// Its Kubernetes programs only note their arguments, and tell the version of their package.
+fn kubeadm_host(cluster_version: Option<&str>) -> Host {
+    let host = Host::new();
+    let root = host.path("").display().to_string();
+    let installed =
+        |name| format!("v$(dpkg-query --admindir {root}var/lib/dpkg -Wf '${{Version}}' {name} | cut -d- -f1)");
+    let note = format!("echo \"${{0##*/}} $*\" >>{root}calls");
+    host.put(
+        "bin/kubeadm",
+        &format!("#!/bin/sh\nif [ $1 = version ]; then echo {}; else {note}; fi\n", installed("kubeadm")),
+    );
+    host.put("bin/kubelet", &format!("#!/bin/sh\necho Kubernetes {}\n", installed("kubelet")));
+    host.put("bin/kubectl", &format!("#!/bin/sh\necho 'kubernetesVersion: {}'\n", cluster_version.unwrap_or_default()));
+    host.put("bin/systemctl", &format!("#!/bin/sh\n{note}\n"));
+    host.shell(
+        "apt-mark hold kubelet; mkdir -p etc/kubernetes/manifests core:/stable:; ln -s ../../repo core:/stable:/v1.34",
+    );
+    host.put("etc/apt/sources.list", &format!("deb [trusted=yes] copy:{root}core:/stable:/v1.33/ ./\n"));
+    cluster_version.iter().for_each(|_| host.put("etc/kubernetes/manifests/kube-apiserver.yaml", ""));
+    for package in ["kubeadm", "kubelet", "kubectl"] {
+        ["1.34.3-1.1", "1.34.4-1.1"].iter().for_each(|version| host.offer(package, version, ""));
+    }
+    host.put("host.sh", &script("kubeadm.yaml").unwrap());
+    host
+}
+
+#[test]
+fn apt_kubeadm_applies_on_the_first_server_only_and_leaves_the_packages_held() {
+    for (cluster_version, command) in
+        [(Some("v1.33.4"), "apply --yes v1.34.3"), (Some("v1.34.3"), "node"), (None, "node")]
+    {
+        let host = kubeadm_host(cluster_version);
+        let step = |step| host.shell(&format!("SYSTEM_UPGRADE_PLAN_LATEST_VERSION=v1.34.3 sh host.sh {step}"));
+        step("prepare");
+        assert_eq!((host.versions(), host.path("calls").exists()), ("kubelet 1 tool 1".into(), false));
+        step("upgrade");
+        assert_eq!(host.versions(), "kubeadm 1.34.3-1.1 kubectl 1.34.3-1.1 kubelet 1.34.3-1.1 tool 1");
+        assert_eq!(host.shell("apt-mark showhold"), "kubeadm\nkubectl\nkubelet\n");
+        let calls = format!("kubeadm upgrade {command}\nsystemctl daemon-reload\nsystemctl restart kubelet\n");
+        assert_eq!(host.shell("cat calls"), calls);
     }
 }
 

@@ -12,7 +12,7 @@ fn wave_sizes(ended: &Ended) -> Vec<usize> {
 
 #[test]
 fn each_example_rolls_out_and_every_line_says_that_it_is_simulated() {
-    for plan in ["k3s", "rke2", "os-packages", "reboot", "reboot-if-required"] {
+    for plan in ["k3s", "rke2", "kubeadm", "os-packages", "reboot", "reboot-if-required"] {
         let ended =
             nodeturn(&["apply", "--simulate", "-o", "json", "-f", &format!("plans/{plan}.yaml")]).run().exits(0);
         assert_eq!(ended.nodes_in("node-done").len(), 9);
@@ -132,7 +132,7 @@ fn a_version_that_is_not_of_the_nodes_distribution_gets_a_warning() {
     };
     assert_eq!(warnings(K3S_PAIR, "v1.34.3+k3s1"), 0);
     assert_ne!(warnings(K3S_PAIR, "v1.34.3"), 0);
-    assert_ne!(warnings("plans/rke2.yaml", "v1.34.3+rke2r1"), 0);
+    assert_ne!(warnings(K3S_PAIR, "v1.34.3+rke2r1"), 0);
 }
 
 #[test]

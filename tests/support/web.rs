@@ -64,3 +64,18 @@ pub fn channel(answers: &[&str]) -> (String, Arc<Mutex<Vec<String>>>) {
 pub fn redirect_to(version: &str) -> String {
     format!("302 Found\r\nLocation: https://example.invalid/releases/tag/{version}")
 }
+
+/// A channel server with a channel for the minor of each release. Returns its URL and the requests that it has had.
+pub fn channel_server(releases: &[&str]) -> (String, Arc<Mutex<Vec<String>>>) {
+    let releases: Vec<String> = releases.iter().map(|release| release.to_string()).collect();
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let seen = asked.clone();
+    let port = serve(move |mut stream| {
+        let Some(request) = Request::read(&stream) else { return };
+        seen.lock().unwrap().push(request.line().to_owned());
+        let is_asked =
+            |release: &&String| request.line().contains(&format!(" /v1-release/channels/{} ", &release[..5]));
+        respond(&mut stream, &releases.iter().find(is_asked).map_or("404 Not Found".into(), |it| redirect_to(it)), "");
+    });
+    (format!("http://127.0.0.1:{port}"), asked)
+}

@@ -14,7 +14,7 @@ use crate::model::{
     Pod, PodsByNode, Right, State, StoredState, SurgeMark, Wire, Workload, WorkloadSpec, Workloads, keys, names,
 };
 use crate::plan::Target;
-use futures::{AsyncBufReadExt, AsyncReadExt, StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use kube::api::{DeleteParams, EvictParams, GetParams, LogParams, Patch, PatchParams, PostParams, Preconditions};
 use serde::de::DeserializeOwned;
@@ -23,8 +23,8 @@ use std::time::Duration;
 
 type Result<T> = std::result::Result<T, ApiError>;
 
-/// A longer log line is split, so that output without line ends cannot fill the memory.
-const LINE_LIMIT: u64 = 8 << 10;
+/// For the whole page of them.
+const METRICS_LIMIT: Duration = Duration::from_secs(20);
 
 fn upgrade_jobs(namespace: &str) -> Query {
     Query::within(Kind::JOBS, namespace).labelled(format!("{},{}", keys::CONTROLLER, keys::PLAN))
@@ -164,19 +164,7 @@ impl Reads for Live {
         let request = Kind::PODS
             .at(Some(namespace))
             .logs(pod, &LogParams { follow: tail.is_none(), tail_lines, ..LogParams::default() });
-        let client = self.client();
-        let lines = async move {
-            let request = request.map_err(|error| ApiError::new(Cause::Refused, error.to_string()))?;
-            let body = Box::pin(client.request_stream(request).await.map_err(classify)?);
-            Ok::<_, ApiError>(futures::stream::try_unfold(body, async |mut body| {
-                let mut line = Vec::new();
-                let read = (&mut body).take(LINE_LIMIT).read_until(b'\n', &mut line).await;
-                let length = read.map_err(|error| ApiError::new(Cause::Unavailable, error.to_string()))?;
-                Ok((length > 0)
-                    .then(|| (String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned(), body)))
-            }))
-        };
-        futures::stream::once(lines).try_flatten().boxed_local()
+        self.lines(request)
     }
 }
 
@@ -340,6 +328,15 @@ impl Records for Live {
 impl Objects for Live {
     async fn get_path<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.send(http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)).await
+    }
+
+    async fn metric(&self, name: &str) -> Result<Vec<String>> {
+        // The page has megabytes.
+        let page = self
+            .lines(http::Request::get("/metrics").body(Vec::new()).map_err(kube::core::request::Error::BuildRequest));
+        let samples = page.try_filter(|line| std::future::ready(line.starts_with(name))).try_collect();
+        let silent = |_| Err(ApiError::new(Cause::Unavailable, "the server did not send its metrics in time"));
+        tokio::time::timeout(METRICS_LIMIT, samples).await.unwrap_or_else(silent)
     }
 
     async fn send_to_path(&self, method: http::Method, path: &str, body: Option<&Value>) -> Result<Value> {

@@ -1,11 +1,12 @@
 //! From kubectl's flags and files to a client.
 
 use super::credentials::Credentials;
+use super::kubeconfig;
 use super::plugin::Plugin;
 use crate::cluster::{ApiError, Cause};
 use crate::text::{some_of, span, without_credentials};
 use kube::client::ClientBuilder;
-use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig, KubeconfigError};
+
 use kube::{Client, Config};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -63,7 +64,7 @@ impl Connection {
     async fn config(&self, is_there: fn(&Path) -> bool) -> Result<(Config, Option<String>), ApiError> {
         let connection = self.clone();
         // A file may be a pipe, and signals must still get through.
-        let read = spawn_blocking(move || futures::executor::block_on(connection.read(is_there))).await;
+        let read = spawn_blocking(move || connection.read(is_there)).await;
         let (mut config, context) = read.map_err(|error| unusable(error.to_string()))??;
         // kube's own retries would hide a blocked eviction for minutes, and repeat a POST behind our back.
         config.default_retry = false;
@@ -78,7 +79,7 @@ impl Connection {
     }
 
     /// A file or context that was named never falls back to another cluster.
-    async fn read(&self, is_there: fn(&Path) -> bool) -> Result<(Config, Option<String>), ApiError> {
+    fn read(&self, is_there: fn(&Path) -> bool) -> Result<(Config, Option<String>), ApiError> {
         let from_environment = std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
         let is_named = self.kubeconfig.is_some() || self.context.is_some() || from_environment.is_some();
         let paths: Vec<PathBuf> = match (&self.kubeconfig, from_environment) {
@@ -86,49 +87,13 @@ impl Connection {
             (None, Some(paths)) => std::env::split_paths(&paths).collect(),
             (None, None) => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
         };
-        let mut merged: Option<Kubeconfig> = None;
-        for path in paths.iter().filter(|path| is_there(path)) {
-            let unreadable = |error| unusable(format!("the kubeconfig {} {}", path.display(), describe(&error)));
-            let next = Kubeconfig::read_from(path).map_err(unreadable)?;
-            merged = Some(match merged {
-                Some(earlier) => earlier.merge(next).map_err(unreadable)?,
-                None => next,
-            });
-        }
-        let Some(mut kubeconfig) = merged else {
+        let Some(merged) = kubeconfig::merged(paths.iter().filter(|path| is_there(path))).map_err(unusable)? else {
             let absent =
                 || unusable(format!("there is no kubeconfig at {}", some_of(paths.iter().map(|p| p.display()), 3)));
             return Ok((Config::incluster().ok().filter(|_| !is_named).ok_or_else(absent)?, None));
         };
-        let known = some_of(kubeconfig.contexts.iter().map(|context| &context.name), 8);
-        let context = self.context.clone().or(kubeconfig.current_context.clone()).filter(|name| !name.is_empty());
-        let context =
-            context.ok_or_else(|| unusable(format!("the kubeconfig has no current context (contexts: {known})")))?;
-        if !kubeconfig.contexts.iter().any(|known| known.name == context) {
-            return Err(unusable(format!("the kubeconfig has no context `{context}` (contexts: {known})")));
-        }
-        add_scheme(&mut kubeconfig, &context);
-        let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
-        let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
-        let config = config.map_err(|error| unusable(format!("context {context} {}", describe(&error))))?;
-        if config.cluster_url.host().is_none_or(|host| ["", "*"].contains(&host)) {
-            return Err(unusable(format!("context {context} {NO_SERVER}")));
-        }
+        let (config, context) = kubeconfig::config(merged, self.context.as_ref()).map_err(unusable)?;
         Ok((config, Some(context)))
-    }
-}
-
-const NO_SERVER: &str = "has no usable `server`; write it as https://HOST:PORT";
-
-/// kubectl takes a server without a scheme for plain HTTP, and sends it no credentials.
-fn add_scheme(kubeconfig: &mut Kubeconfig, context: &str) {
-    let Some(context) = kubeconfig.contexts.iter().find(|known| known.name == context) else { return };
-    let is_used = |name: &str| context.context.as_ref().is_some_and(|context| context.cluster == name);
-    let cluster = kubeconfig.clusters.iter_mut().find(|cluster| is_used(&cluster.name));
-    let server = cluster.and_then(|named| named.cluster.as_mut()?.server.as_mut());
-    if let Some(server) = server.filter(|server| !server.contains("://")) {
-        server.insert_str(0, "http://");
-        kubeconfig.auth_infos.iter_mut().for_each(|user| user.auth_info = Some(AuthInfo::default()));
     }
 }
 
@@ -149,15 +114,6 @@ pub(super) async fn client_for(mut config: Config) -> Result<Client, ApiError> {
 
 fn unusable(message: String) -> ApiError {
     ApiError::new(Cause::Refused, message)
-}
-
-/// A parser's message quotes the file, credentials and all.
-fn describe(error: &KubeconfigError) -> String {
-    match error {
-        KubeconfigError::Parse(_) => "is not valid; `kubectl config view` shows where".into(),
-        KubeconfigError::ParseClusterUrl(_) => NO_SERVER.into(),
-        other => format!("cannot be used: {other}"),
-    }
 }
 
 impl std::fmt::Display for Whereabouts {

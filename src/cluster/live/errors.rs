@@ -54,6 +54,27 @@ pub(super) fn classify(error: kube::Error) -> ApiError {
             refused("the credential plugin printed no valid ExecCredential".into())
         }
         (_, Some(other)) => refused(other.to_string()),
-        _ => ApiError::new(Cause::Unavailable, chain().last().map(ToString::to_string).unwrap_or_default()),
+        _ => {
+            let cause = chain().last().map(ToString::to_string).unwrap_or_default();
+            ApiError::new(Cause::Unavailable, beyond_rustls(&cause).unwrap_or(cause))
+        }
     }
+}
+
+/// Certificates that Go takes and rustls does not. Their errors reach us as text only.
+fn beyond_rustls(error: &str) -> Option<String> {
+    let cases = [
+        (
+            "UnsupportedCertVersion",
+            "a certificate is of X.509 version 1, as MicroK8s issues them. Use a token or one of version 3",
+        ),
+        ("CaUsedAsEndEntity", "the server's certificate is itself an authority's. Give the server one that is not"),
+        (
+            "UnknownIssuer",
+            "the kubeconfig's certificate authority has not signed the server's certificate. \
+             If it holds that certificate itself, put its issuer's there",
+        ),
+    ];
+    let (_, words) = cases.iter().find(|(name, _)| error.contains(name))?;
+    Some(format!("{words}. If kubectl connects, `kubectl proxy` and a kubeconfig for http://127.0.0.1:8001 work too"))
 }

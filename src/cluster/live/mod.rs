@@ -4,6 +4,7 @@ mod calls;
 mod connect;
 mod credentials;
 mod errors;
+mod kubeconfig;
 mod plugin;
 mod query;
 mod transport;

@@ -4,8 +4,9 @@ use super::connect::{Connection, Whereabouts};
 use super::credentials::Credentials;
 use super::errors::{classify, from_gateway, from_status};
 use super::query::{PAGE, Query};
-use crate::cluster::{ApiError, Cause};
+use crate::cluster::{ApiError, Cause, Stream};
 use crate::model::Wire;
+use futures::{AsyncBufReadExt, AsyncReadExt, StreamExt, TryStreamExt};
 use kube::Client;
 use kube::api::ListParams;
 use kube::client::Body;
@@ -18,6 +19,9 @@ use tokio::time::timeout;
 
 /// kube has no read timeout. An admission webhook may take 30 s.
 const REQUEST_LIMIT: Duration = Duration::from_secs(35);
+
+/// A longer line is split, so that one without an end cannot fill the memory.
+const LINE_LIMIT: u64 = 8 << 10;
 
 /// A request as kube builds it.
 pub type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
@@ -84,6 +88,23 @@ impl Live {
         let header = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
         error.retry_after = header.map(|seconds: u64| Duration::from_secs(seconds.min(300))).or(error.retry_after);
         Err(error)
+    }
+
+    /// An answer that is text, as it arrives.
+    pub(super) fn lines(&self, request: Built) -> Stream<String> {
+        let client = self.client();
+        let lines = async move {
+            let request = request.map_err(|error| ApiError::new(Cause::Refused, error.to_string()))?;
+            let body = Box::pin(client.request_stream(request).await.map_err(classify)?);
+            Ok::<_, ApiError>(futures::stream::try_unfold(body, async |mut body| {
+                let mut line = Vec::new();
+                let read = (&mut body).take(LINE_LIMIT).read_until(b'\n', &mut line).await;
+                let length = read.map_err(|error| ApiError::new(Cause::Unavailable, error.to_string()))?;
+                Ok((length > 0)
+                    .then(|| (String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned(), body)))
+            }))
+        };
+        futures::stream::once(lines).try_flatten().boxed_local()
     }
 
     /// Page by page, each trimmed before the next is fetched.

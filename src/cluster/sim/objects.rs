@@ -21,6 +21,10 @@ impl Objects for Simulated {
         unless_saved(self, empty.ok_or_else(|| unknown(CANNOT_TELL))?)
     }
 
+    async fn metric(&self, _: &str) -> Result<Vec<String>, ApiError> {
+        unless_saved(self, Vec::new())
+    }
+
     async fn send_to_path(&self, _: http::Method, _: &str, _: Option<&Value>) -> Result<Value, ApiError> {
         Err(unknown(CANNOT_TELL))
     }

@@ -1,4 +1,4 @@
-//! The fleet of a bare `--simulate`: a small k3s cluster with an ordinary workload.
+//! The fleet of a bare `--simulate`: a small k3s or RKE2 cluster with an ordinary workload.
 
 use super::Model;
 use crate::model::Workloads;
@@ -11,7 +11,9 @@ use std::time::Duration;
 const SERVERS: usize = 3;
 const WORKERS: usize = 6;
 
-pub fn sample_fleet(now: jiff::Timestamp) -> Rc<RefCell<Model>> {
+pub fn sample_fleet(now: jiff::Timestamp, is_rke2: bool) -> Rc<RefCell<Model>> {
+    let version = if is_rke2 { "v1.33.4+rke2r1" } else { "v1.33.4+k3s1" };
+    let node = |role, number| Node { kubelet_version: version.into(), ..node(role, number) };
     let nodes: Vec<Node> =
         (1..=SERVERS).map(|n| node("server", n)).chain((1..=WORKERS).map(|n| node("worker", n))).collect();
     let mut pods = Vec::new();
@@ -62,7 +64,7 @@ fn node(role: &str, number: usize) -> Node {
         labels: labels.into_iter().chain(role).collect(),
         name: name.as_str().into(),
         ready: true,
-        kubelet_version: "v1.33.4+k3s1".into(),
+
         boot_id: "first".into(),
         ..Node::default()
     }

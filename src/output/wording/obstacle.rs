@@ -33,7 +33,7 @@ impl Display for Obstacle {
             }
             Self::Paused(pause) => pause.fmt(f),
             Self::TooLate { by, takes } => {
-                write!(f, "a turn takes about {}, and would not be done by {}", span(*takes), utc(*by))
+                write!(f, "a turn takes about {}, and would not be done by {} (--finish-by)", span(*takes), utc(*by))
             }
             Self::DownSinceUpgrade { node } => write!(f, "{node} is NotReady since its upgrade"),
             Self::PodStopping { node } => write!(f, "a pod of this plan is stopping on {node}"),

@@ -5,6 +5,7 @@ mod budget;
 mod canary;
 mod capacity;
 mod controller;
+mod distribution;
 mod downtime;
 mod gate;
 mod health;
@@ -17,10 +18,13 @@ mod pods;
 mod protected_pod;
 mod quorum;
 mod rbac;
+mod release;
+mod removed_api;
 mod rollout;
 mod secret;
 mod server_version;
 mod settings;
+mod skew;
 mod taint;
 mod takeover;
 mod version;
@@ -35,6 +39,7 @@ pub fn of_plan(input: &CheckInput) -> Vec<Finding> {
         takeover::check,
         server_version::check,
         version::check,
+        distribution::check,
         order::check,
         quorum::check,
         taint::check,
@@ -58,6 +63,9 @@ pub fn of_plan(input: &CheckInput) -> Vec<Finding> {
 pub fn of_run(plans: &[PlanPreview], inputs: &Inputs, snapshot: &Snapshot, options: &RunOptions) -> Vec<Finding> {
     [
         no_nodes::check(plans),
+        skew::check(plans, snapshot),
+        removed_api::check(plans, snapshot),
+        release::check(plans),
         rbac::check(snapshot, options),
         admission::check_companions(inputs, snapshot),
         lock::check(snapshot),

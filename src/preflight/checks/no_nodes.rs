@@ -1,14 +1,20 @@
 //! `no-nodes`: a run that would do nothing, for a reason that is most likely a mistake.
 
 use crate::model::Node;
-use crate::model::Reason;
+
 use crate::preflight::{Check, Finding, PlanPreview};
 use crate::text::{counted, nearest, some_of};
 use std::collections::BTreeSet;
 
 pub fn check(plans: &[PlanPreview]) -> Vec<Finding> {
-    let is_empty = |plan: &&PlanPreview| {
-        plan.listed.is_empty() && plan.forecast.nodes.iter().all(|it| it.reason == Reason::NotSelected)
+    let is_empty = |plan: &&PlanPreview| plan.has_no_nodes();
+    // A recipe has a plan for each role, and few clusters have them all. That is no slip if no node is missed.
+    let upgrades = || plans.iter().filter(|plan| plan.target.plan.upgrades_kubernetes());
+    let is_taken = |node: &Node| node.is_windows() || upgrades().any(|plan| plan.rules.selector.matches(&node.labels));
+    let is_spare = |plan: &PlanPreview| {
+        plan.target.plan.upgrades_kubernetes()
+            && !upgrades().all(|plan| plan.has_no_nodes())
+            && plan.forecast.nodes.iter().all(|it| is_taken(&it.node))
     };
     let make = if plans.iter().all(|plan| is_empty(&plan)) { Finding::error } else { Finding::warning };
     let finding = |plan: &PlanPreview| {
@@ -18,7 +24,7 @@ pub fn check(plans: &[PlanPreview]) -> Vec<Finding> {
             ..make(Check::NoNodes, format!("no node is selected: {cause}"), remedy)
         }
     };
-    plans.iter().filter(is_empty).map(finding).collect()
+    plans.iter().filter(is_empty).filter(|plan| !is_spare(plan)).map(finding).collect()
 }
 
 /// Applies the clauses one by one, and blames the one that leaves nothing.

@@ -1,11 +1,11 @@
 //! `server-version`: the API server must take the evictions that we send.
 
 use super::input::CheckInput;
-use crate::plan::KubeVersion;
+use crate::plan::{KubeVersion, Minor};
 use crate::preflight::{Check, Finding};
 
 /// The first that serves evictions as `policy/v1`.
-const OLDEST: (u64, u64) = (1, 22);
+const OLDEST: Minor = Minor(1, 22);
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let Ok(version) = &input.snapshot.server_version else { return Vec::new() };

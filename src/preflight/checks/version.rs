@@ -1,8 +1,7 @@
 //! `downgrade`, `skip-minor` and `image-tag`.
 
 use super::input::{CheckInput, grouped, listed};
-use crate::engine::NodeForecast;
-use crate::model::Name;
+
 use crate::model::names::Image;
 use crate::plan::KubeVersion;
 use crate::policy::skew::{Skew, skew};
@@ -32,10 +31,13 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
                     "Kubernetes cannot go backwards. Pass --to with {current} or newer, or correct the plan's version or channel."
                 ),
             ),
-            Some(Skew::SkipsMinor(major, minor)) => Finding::error(
+            Some(Skew::SkipsMinor(minor)) => Finding::error(
                 Check::SkipMinor,
                 format!("{version} would skip a minor version from {current} on {names}"),
-                format!("Go to the latest v{major}.{minor} first, with --to."),
+                format!(
+                    "Go to the latest {minor} first, with --to. On k3s and RKE2, --latest={} goes through each minor.",
+                    wanted.minor()
+                ),
             ),
         };
         findings.push(finding.on(nodes));
@@ -52,26 +54,5 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
             "Remove the tag, so that the version is used.",
         ));
     }
-    findings.extend(other_distribution(input, &wanted));
     findings
-}
-
-/// Only a warning, since a mirror may tag its images as it likes.
-fn other_distribution(input: &CheckInput, wanted: &KubeVersion) -> Vec<Finding> {
-    let version = &input.target.version;
-    if wanted.distribution.is_none() && !input.target.plan.upgrade.is_stock_upgrader() {
-        return Vec::new();
-    }
-    let is_taken = |it: &&NodeForecast| it.reason.needs_label();
-    let others = input.forecast.nodes.iter().filter(is_taken).filter_map(|NodeForecast { node, .. }| {
-        let runs = KubeVersion::parse(&node.kubelet_version)?.distribution?;
-        (Some(runs) != wanted.distribution).then(|| (runs, node.name.clone()))
-    });
-    let warn = |(runs, nodes): (&str, Vec<Name>)| {
-        let message = format!("{version} is not a release of {runs}, which runs on {}", listed(&nodes));
-        let remedy =
-            "Check that this is the right plan, and give the version with its suffix, as `kubectl get nodes` shows it.";
-        Finding::warning(Check::ImageTag, message, remedy).on(nodes)
-    };
-    grouped(others).into_iter().map(warn).collect()
 }

@@ -93,6 +93,7 @@ impl Scenario {
             monitoring: None,
             local_commands: Vec::new(),
             approving: Default::default(),
+            latest: None,
             own_node: None,
         }
     }

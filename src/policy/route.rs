@@ -1,0 +1,56 @@
+//! Which minors `--latest` goes through, and which of them need a rollout.
+
+use crate::model::Node;
+use crate::plan::{Distribution, KubeVersion, Minor};
+use std::cmp::Ordering;
+
+#[derive(Debug, thiserror::Error)]
+pub enum NoRoute {
+    #[error("--latest is for a plan that upgrades Kubernetes, and the files have none")]
+    NoPlan,
+    #[error("--latest needs nodes that all run k3s or all run RKE2, and {node} runs {version}")]
+    Distribution { node: String, version: String },
+    #[error("--latest={goal} would be a downgrade, since the cluster is on {minor}")]
+    Downgrade { goal: Minor, minor: Minor },
+    #[error("--latest has no node to start from")]
+    NoNodes,
+}
+
+/// Where a route starts and ends.
+pub struct Span {
+    pub distribution: Distribution,
+    pub lowest: KubeVersion,
+    pub goal: Minor,
+}
+
+impl Span {
+    /// Without a `goal`, it ends at the minor that the servers or the selected nodes have reached.
+    pub fn new(selected: &[&Node], servers: &[&Node], goal: Option<Minor>) -> Result<Self, NoRoute> {
+        let first = selected.first().ok_or(NoRoute::NoNodes)?;
+        let stranger =
+            |node: &Node| NoRoute::Distribution { node: node.name.to_string(), version: node.kubelet_version.clone() };
+        let distribution = Distribution::of_version(&first.kubelet_version).filter(|it| it.channel_server().is_some());
+        let distribution = distribution.ok_or_else(|| stranger(first))?;
+        let version = |node: &&Node| {
+            let version = KubeVersion::parse(&node.kubelet_version);
+            version.filter(|it| it.distribution == Some(distribution)).ok_or_else(|| stranger(node))
+        };
+        let versions = selected.iter().map(version).collect::<Result<Vec<_>, _>>()?;
+        let lowest = versions.iter().min_by(|a, b| a.compare(b)).cloned().ok_or(NoRoute::NoNodes)?;
+        let reached = versions.into_iter().chain(servers.iter().flat_map(version)).map(|it| it.minor()).max();
+        match goal.or(reached).filter(|goal| *goal >= lowest.minor()) {
+            Some(goal) => Ok(Self { distribution, lowest, goal }),
+            None => Err(NoRoute::Downgrade { goal: goal.unwrap_or(lowest.minor()), minor: lowest.minor() }),
+        }
+    }
+
+    /// The lowest node's own minor comes first, since Kubernetes advises its newest patch before the next.
+    pub fn minors(&self) -> impl Iterator<Item = Minor> + use<> {
+        let goal = self.goal;
+        std::iter::successors(Some(self.lowest.minor()), |minor| Some(minor.plus(1))).take_while(move |it| *it <= goal)
+    }
+
+    pub fn needs(&self, hop: &KubeVersion) -> bool {
+        self.lowest.compare(hop) == Ordering::Less
+    }
+}

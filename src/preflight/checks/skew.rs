@@ -1,0 +1,43 @@
+//! `skew`: once the run's servers are upgraded, every node must be within the minors that Kubernetes allows.
+
+use super::input::{grouped, listed};
+use crate::model::{Name, Node};
+use crate::plan::{KubeVersion, Minor};
+use crate::policy::skew::newest_server_for;
+use crate::preflight::{Check, Finding, PlanPreview, Snapshot};
+use std::collections::BTreeMap;
+
+pub fn check(plans: &[PlanPreview], snapshot: &Snapshot) -> Vec<Finding> {
+    let mut moved: BTreeMap<&Name, Minor> = BTreeMap::new();
+    for plan in plans {
+        let wanted = plan.rules.kubelet_version.iter().map(KubeVersion::minor);
+        moved.extend(wanted.flat_map(|minor| plan.forecast.candidates().map(move |node| (&node.name, minor))));
+    }
+    let now = |node: &Node| Some(KubeVersion::parse(&node.kubelet_version)?.minor());
+    let then = |node: &Node| moved.get(&node.name).copied().or(now(node));
+    let (servers, others): (Vec<&Node>, Vec<&Node>) =
+        snapshot.nodes.iter().map(AsRef::as_ref).partition(|node: &&Node| node.roles().api);
+    let ends = || servers.iter().filter_map(|node| then(node));
+    let (Some(oldest), Some(newest)) = (ends().min(), ends().max()) else { return Vec::new() };
+
+    let mut findings = Vec::new();
+    // What was out of bounds before, and is made no worse, is not this run's doing.
+    if servers.iter().any(|node| now(node) < Some(newest) && then(node) == Some(newest)) {
+        let behind = servers.iter().filter_map(|node| Some((then(node).filter(|it| it.plus(1) < newest)?, node)));
+        // Servers go first, so the others must bear the gap as they are now.
+        let too_old = |minor: &Minor| newest_server_for(*minor) < newest;
+        let behind = behind.chain(others.iter().filter_map(|node| Some((now(node).filter(too_old)?, node))));
+        for (minor, nodes) in grouped(behind.map(|(minor, node)| (minor, node.name.clone()))) {
+            let message = format!("servers at {newest} would leave {} too far behind, at {minor}", listed(&nodes));
+            let remedy = format!("Upgrade those nodes to {} or newer first, or remove them.", minor.plus(1));
+            findings.push(Finding::error(Check::Skew, message, remedy).on(nodes));
+        }
+    }
+    let ahead = others.iter().filter(|node| !node.is_control_plane() && then(node) > now(node));
+    let ahead = ahead.filter_map(|node| Some((then(node).filter(|minor| *minor > oldest)?, node.name.clone())));
+    for (minor, nodes) in grouped(ahead) {
+        let message = format!("{} would reach {minor}, ahead of a server that stays at {oldest}", listed(&nodes));
+        findings.push(Finding::error(Check::Skew, message, "Upgrade every server first.").on(nodes));
+    }
+    findings
+}

@@ -1,0 +1,111 @@
+//! Settles the route of `--latest`, from the nodes, from what is stored or approved, and from the channel server.
+
+use super::channel::{self, ChannelError};
+use super::{Approving, Request, RunError};
+use crate::cluster::{Cluster, briefly};
+use crate::model::{Node, Route, State, StoredState, keys};
+use crate::plan::{KubeVersion, Minor, Plan};
+use crate::policy::route::{NoRoute, Span};
+use crate::text::without_credentials;
+use std::collections::BTreeMap;
+
+/// What `--latest` asks for.
+pub struct Latest {
+    pub goal: Option<Minor>,
+    pub channel_server: Option<String>,
+    /// The last hop that this very run has completed.
+    pub reached: Option<Minor>,
+}
+
+pub async fn settle(
+    cluster: &impl Cluster,
+    request: &Request,
+    latest: &Latest,
+    states: &[StoredState],
+) -> Result<Route, RunError> {
+    let plans: Vec<&Plan> = request.plans.iter().filter(|plan| plan.upgrades_kubernetes()).collect();
+    if plans.is_empty() {
+        return Err(NoRoute::NoPlan.into());
+    }
+    let goal = latest.goal.map(|goal| goal.to_string());
+    let approval = if let Approving::HoldTo(approval) = &request.approving { Some(approval) } else { None };
+    let stored = stored(&plans, states).filter(|route| route.goal == goal);
+    let known = match approval {
+        Some(approval) => {
+            let route = approval.route.as_ref().filter(|route| route.goal == goal);
+            Some(route.ok_or_else(|| RunError::NotApproved(vec!["--latest".into()]))?)
+        }
+        None => stored,
+    };
+    let mut hops: BTreeMap<Minor, String> = known
+        .iter()
+        .flat_map(|it| &it.hops)
+        .filter_map(|hop| Some((KubeVersion::parse(hop)?.minor(), hop.clone())))
+        .collect();
+
+    let nodes = briefly(async || cluster.nodes().await).await.map_err(RunError::while_trying("read the cluster"))?;
+    let takes = |plan: &Plan, node: &Node| {
+        let approved = approval.and_then(|approval| approval.plans.get(&plan.id.name));
+        plan.selector.matches(&node.labels)
+            && node.labels.get(&keys::done(&plan.id.name)) != Some(keys::DISABLED)
+            && !request.run.scope.excludes(&node.name)
+            && approved.is_none_or(|approved| approved.nodes.contains(&*node.name))
+    };
+    let mut selected: Vec<&Node> = nodes.iter().filter(|node| plans.iter().any(|plan| takes(plan, node))).collect();
+    if selected.is_empty() {
+        // The preview says best why no node is selected.
+        selected.extend(&nodes);
+    }
+    let servers: Vec<&Node> = nodes.iter().filter(|node| node.is_control_plane()).collect();
+    let span = match Span::new(&selected, &servers, hops.keys().last().copied().or(latest.goal)) {
+        // The nodes have left the stored route behind by other means.
+        Err(NoRoute::Downgrade { .. }) if approval.is_none() => {
+            hops.clear();
+            Span::new(&selected, &servers, latest.goal)?
+        }
+        span => span?,
+    };
+
+    let is_ahead = |minor: &Minor| latest.reached < Some(*minor);
+    for minor in span.minors().filter(is_ahead) {
+        // A route can do without a patch of the minor that it leaves.
+        let is_optional = minor == span.lowest.minor() && minor != span.goal;
+        if hops.contains_key(&minor) || approval.is_some() || is_optional && known.is_some() {
+            continue;
+        }
+        match newest_patch(latest, &span, minor).await {
+            Err(ChannelError::Absent { .. }) if is_optional => {}
+            answer => drop(hops.insert(minor, answer?)),
+        }
+    }
+    // A hop that was begun may still owe its nodes their proof, although their kubelets are there.
+    let begun = stored.and_then(|route| route.hops.first());
+    hops.retain(|minor, hop| {
+        let is_needed = begun == Some(hop) || KubeVersion::parse(hop).is_some_and(|hop| span.needs(&hop));
+        *minor == span.goal || is_ahead(minor) && is_needed
+    });
+    Ok(Route { goal, hops: hops.into_values().collect() })
+}
+
+/// The plans' states are written one by one, so the longest is the one that is sure.
+fn stored<'s>(plans: &[&Plan], states: &'s [StoredState]) -> Option<&'s Route> {
+    let state_of = |plan: &&Plan| states.iter().find(|stored| stored.plan == plan.id)?.state.as_ref().ok();
+    // A plan without a state was aborted, and its siblings must not bring the given-up route back.
+    let is_given_up = plans.iter().any(|plan| state_of(plan).is_none());
+    let holds = |state: &&State| !is_given_up || !state.applying.entries().is_empty();
+    plans.iter().filter_map(state_of).filter(holds).flat_map(|state| &state.route).max_by_key(|route| route.hops.len())
+}
+
+async fn newest_patch(latest: &Latest, span: &Span, minor: Minor) -> Result<String, ChannelError> {
+    let server = latest.channel_server.as_deref().or(span.distribution.channel_server()).unwrap_or_default();
+    let server = server.trim_end_matches('/');
+    let path = if server.ends_with("/channels") { "" } else { "/v1-release/channels" };
+    let url = format!("{server}{path}/{minor}");
+    let version = channel::resolve_minor(&url).await?;
+    let is_of_minor = |it: KubeVersion| it.minor() == minor && it.distribution == Some(span.distribution);
+    if !KubeVersion::parse(version.as_str()).is_some_and(is_of_minor) {
+        let cause = format!("`{version}` is not a release of {} {minor}", span.distribution);
+        return Err(ChannelError::Unusable { url: without_credentials(&url), cause });
+    }
+    Ok(version.to_string())
+}

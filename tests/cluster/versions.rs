@@ -1,0 +1,96 @@
+//! The checks `distribution`, `skew`, `removed-api` and `release`.
+
+use crate::prelude::*;
+use crate::support::proxy::{Harm, proxy};
+use crate::support::web::channel_server;
+
+const SERVERS: &str = "nodeSelector: {matchLabels: {node-role.kubernetes.io/control-plane: 'true'}}";
+
+#[test]
+fn an_upgrade_of_one_distribution_is_refused_on_another() {
+    let lab = Lab::with(1, 0);
+    for version in ["v1.33.4", "v1.33.4+rke2r1", "v1.33.4+k0s"] {
+        lab.set_version("server-1", version);
+        assert_eq!(lab.preview(&lab.plan(K3S), &[]).exits(3).checks("error"), ["distribution"]);
+    }
+    let k0s = lab.other_plan("os", "nodeturn/expect: kubelet-version", "version: v1.34.3+k0s.0");
+    lab.preview(&k0s, &[]).exits(0);
+    lab.set_version("server-1", "v1.33.4+k3s1");
+    lab.preview(&k0s, &[]).exits(3).says("this plan upgrades k0s, but k3s runs on server-1");
+}
+
+#[test]
+fn servers_may_leave_a_node_three_minors_behind_and_no_more() {
+    let lab = Lab::with(1, 1);
+    let plan = lab.plan(&format!("{K3S}\n{SERVERS}"));
+    lab.set_version("worker-1", "v1.31.1+k3s1");
+    lab.preview(&plan, &[]).exits(0);
+    let (server, _) = channel_server(&["v1.34.3+k3s1", "v1.35.1+k3s1"]);
+    lab.apply(&plan, &["--latest=v1.35", "--channel-server", &server])
+        .exits(3)
+        .says("in the hop to v1.35.1+k3s1, servers at v1.35");
+    lab.set_version("worker-1", "v1.30.1+k3s1");
+    assert_eq!(lab.preview(&plan, &[]).exits(3).says("leave worker-1 too far behind").checks("error"), ["skew"]);
+    lab.set_version("worker-1", "v1.29.1+k3s1");
+    lab.preview(&plan, &["--to", "v1.33.5+k3s1"]).exits(0);
+    assert_eq!(lab.started(), NONE);
+}
+
+#[test]
+fn an_api_in_use_is_named_if_the_target_no_longer_serves_it() {
+    const METRICS: &str = "# TYPE apiserver_requested_deprecated_apis gauge\n\
+        apiserver_requested_deprecated_apis{group=\"\",removed_release=\"\",resource=\"endpoints\",subresource=\"\",version=\"v1\"} 1\n\
+        apiserver_requested_deprecated_apis{group=\"a.io\",removed_release=\"1.34\",resource=\"olds\",subresource=\"status\",version=\"v1beta1\"} 1\n\
+        apiserver_requested_deprecated_apis{group=\"a.io\",removed_release=\"1.100\",resource=\"laters\",subresource=\"\",version=\"v1\"} 1\n";
+    let lab = Lab::with(1, 0);
+    let plan = lab.plan(K3S);
+    lab.api.get("/api/v1/endpoints");
+    let user = crate::access::grant(&lab, &plan, &[], |rights| rights);
+    lab.preview(&plan, &["--as", &user]).exits(0).never_says("removed-api");
+    let with = |harm| lab.preview(&plan, &["--kubeconfig", &proxy(&lab, &[(&["/metrics"], harm)]).0]).exits(0);
+    with(Harm::Say("200 OK", METRICS)).says("olds of a.io/v1beta1").never_says("laters").never_says("endpoints");
+    with(Harm::Answer("403 Forbidden")).says("not checked: the APIs in use");
+}
+
+#[test]
+fn each_known_hazard_is_named_between_its_versions_only() {
+    let lab = Lab::with(1, 0);
+    lab.label("server-1", "node-role.kubernetes.io/etcd", "true");
+    let runtime = json!({"status": {"nodeInfo": {"containerRuntimeVersion": "containerd://1.7.27"}}});
+    lab.api.send("PATCH", "/api/v1/nodes/server-1/status", runtime);
+    for (from, to, hazard) in [
+        ("v1.33.4+k3s1", "v1.34.3+k3s1", Some("etcd goes to 3.6")),
+        ("v1.33.6+rke2r1", "v1.33.11+rke2r1", Some("--to v1.33.7+rke2r3")),
+        ("v1.33.7+rke2r1", "v1.34.3+rke2r1", Some("etcd goes to 3.6")),
+        ("v1.33.7+rke2r3", "v1.34.3+rke2r1", None),
+        ("v1.32.13+rke2r1", "v1.33.11+rke2r1", None),
+        ("v1.33.4+k3s1", "v1.33.7+k3s3", None),
+        ("v1.33.7+k3s3", "v1.34.2+k3s1", Some("an earlier month")),
+        ("v1.32.10+k3s1", "v1.33.6+k3s1", None),
+        ("v1.34.3+k3s1", "v1.35.0+k3s1", Some("cgroup v1")),
+        ("v1.35.0+k3s1", "v1.35.4+k3s1", None),
+        ("v1.35.4+k3s1", "v1.36.1+k3s1", Some("containerd 1.x")),
+    ] {
+        lab.set_version("server-1", from);
+        let image = if to.contains("k3s") { "k3s-upgrade" } else { "rke2-upgrade" };
+        let preview = lab.preview(&lab.plan(&format!("upgrade: {{image: {image}}}")), &["--to", to]).exits(0);
+        assert_eq!(preview.checks("warning"), Vec::from_iter(hazard.map(|_| "release")), "{from} to {to}");
+        preview.says(hazard.unwrap_or_default());
+    }
+    lab.set_version("server-1", "v1.33.4+k3s1");
+    let (server, _) = channel_server(&["v1.33.13+k3s1"]);
+    lab.preview(&lab.plan(K3S), &["--latest", "--channel-server", &server]).exits(0).says("etcd goes to 3.6");
+}
+
+#[test]
+fn the_shipped_plans_meet_no_hazard_and_take_servers_of_any_role() {
+    let lab = Lab::with(1, 1);
+    lab.add_node("etcd-1", json!({"node-role.kubernetes.io/etcd": "true"}));
+    for (name, version) in [("k3s", "v1.33.4+k3s1"), ("rke2", "v1.33.4+rke2r1")] {
+        ["etcd-1", "server-1", "worker-1"].iter().for_each(|node| lab.set_version(node, version));
+        let text =
+            std::fs::read_to_string(format!("plans/{name}.yaml")).unwrap().replace("  namespace: system-upgrade\n", "");
+        lab.apply(&lab.file("plan.yaml", text), &[]).exits(0).never_says("warning");
+    }
+    assert_eq!(lab.started(), ["etcd-1", "server-1", "worker-1"].repeat(2));
+}
