@@ -50,7 +50,7 @@ complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "abort" -d 'Take b
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "rbac" -d 'Print the least RBAC that the plans need, as JSON that kubectl accepts'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "completions" -d 'Print a completion script for a shell'
 complete -c nodeturn -n "__fish_nodeturn_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l to -d 'The plans\' version [default: for Kubernetes, the newest that the cluster runs]' -r
+complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l to -d 'The plans\' version [default: for Kubernetes, the newest that a server runs]' -r
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l simulate -d 'As for apply; fit the plans to the sample fleet, or to a saved cluster' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l kubeconfig -d 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config' -r -F
 complete -c nodeturn -n "__fish_nodeturn_using_subcommand init" -l context -d 'The kubeconfig\'s context to use' -r

@@ -53,7 +53,7 @@ Register-ArgumentCompleter -Native -CommandName 'nodeturn' -ScriptBlock {
             break
         }
         'nodeturn;init' {
-            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'The plans'' version [default: for Kubernetes, the newest that the cluster runs]')
+            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'The plans'' version [default: for Kubernetes, the newest that a server runs]')
             [CompletionResult]::new('--simulate', '--simulate', [CompletionResultType]::ParameterName, 'As for apply; fit the plans to the sample fleet, or to a saved cluster')
             [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig''s context to use')

@@ -72,7 +72,7 @@ pub async fn run(args: &Apply, global: &Global) -> Result<Exit, Fatal> {
         error: result.as_ref().err().map(|fatal| fatal.message.clone()),
         took: run.started.map(|started| started.elapsed()).unwrap_or_default(),
         simulated,
-        way_on: way_on::commands(&args.preview, &outcomes),
+        way_on: way_on::commands(&args.preview, &outcomes, &global.connection.as_words()),
         connection: global.connection.as_words(),
         ticket: run.ticket.clone(),
         later_hops: run.later_hops.clone(),
@@ -84,18 +84,18 @@ pub async fn run(args: &Apply, global: &Global) -> Result<Exit, Fatal> {
 impl Run<'_> {
     async fn all_the_way(&mut self) -> Result<Exit, Fatal> {
         let Self { args, global, .. } = *self;
-        let flags = &args.artifacts;
+        let (flags, is_simulated) = (&args.artifacts, args.preview.simulation.simulate.is_some());
         let paths = ArtifactPaths {
             junit: flags.junit.clone(),
             summary: flags.summary.clone(),
             log_dir: flags.log_dir.clone(),
-            metrics: flags.metrics.clone(),
+            metrics: flags.metrics.clone().filter(|_| !is_simulated),
         };
         let artifacts = Artifacts::open(&paths).map_err(|cause| {
             Fatal::new(Exit::Usage, cause, "Give a path in a folder that exists and can be written.")
         })?;
         self.reporter.write_to(artifacts);
-        let is_simulated = args.preview.simulation.simulate.is_some();
+
         self.reporter.notify(args.team.notifier()?.filter(|_| !is_simulated));
         // Reading stdin may block for ever, so signals keep their default effect until it is done.
         let bundle = validate::accept(preview::load(&args.preview, global)?, global)?;

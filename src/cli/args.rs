@@ -196,7 +196,7 @@ pub struct Apply {
 pub struct Init {
     /// Without one, the upgrade of Kubernetes for the cluster's distribution
     pub recipe: Option<Recipe>,
-    /// The plans' version [default: for Kubernetes, the newest that the cluster runs]
+    /// The plans' version [default: for Kubernetes, the newest that a server runs]
     #[arg(long, value_name = "VERSION")]
     pub to: Option<Version>,
     /// As for apply; fit the plans to the sample fleet, or to a saved cluster

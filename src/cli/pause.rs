@@ -34,8 +34,10 @@ pub async fn pause(plan: &str, reason: Option<&str>, global: &Global) -> Result<
         Err(error) => return Err(fatal(RunError::while_trying(format!("pause plan {plan}"))(error))),
     };
     Ok(Exit::Done.if_written(terminal::out(&harmless(&format!(
-        "{said} To go on: nodeturn resume {} -n {}",
-        plan.name, plan.namespace
+        "{said} To go on: nodeturn resume {} -n {}{}",
+        plan.name,
+        plan.namespace,
+        global.connection.as_words()
     )))))
 }
 

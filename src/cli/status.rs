@@ -29,11 +29,12 @@ pub async fn run(args: &Status, global: &Global) -> Result<Exit, Fatal> {
         };
         status.cluster = Some(&name);
         let is_news = shown.replace(status.gist()) != shown;
+        let text = || status.text(cluster.now(), &global.connection.as_words());
         let written = match args.output {
             Format::Json if args.watch => !is_news || terminal::out_json_line(&status),
             Format::Json => terminal::out_json(&status),
-            Format::Text if args.watch => terminal::show_again(&status.text(cluster.now()), is_news),
-            Format::Text => terminal::out(&status.text(cluster.now())),
+            Format::Text if args.watch => terminal::show_again(&text(), is_news),
+            Format::Text => terminal::out(&text()),
         };
         if !args.watch || !written || unusable.is_some() {
             return unusable.map_or(Ok(Exit::Done.if_written(written)), |error| Err(fatal(error)));

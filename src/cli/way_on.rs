@@ -33,7 +33,12 @@ pub fn for_others(preview: &crate::preflight::Preview, is_approved: bool) -> Opt
         "-o",
     ];
     let mut command = own.into_iter().fold(CommandLine::of_this_process(), |command, flag| command.with(flag, [""; 0]));
-    command.words.retain(|(_, word)| !["--yes", "-y", "-o"].contains(&word.as_str()));
+    // Whoever takes over is to be asked.
+    let is_short = |word: &str| word.strip_prefix('-').is_some_and(|flags| flags.chars().all(|it| "fqvy".contains(it)));
+    for (_, word) in command.words.iter_mut().filter(|(_, word)| *word != "-" && is_short(word)) {
+        *word = if word == "-y" { "--yes".into() } else { word.replace('y', "") };
+    }
+    command.words.retain(|(_, word)| !["--yes", "-o"].contains(&word.as_str()));
     if !is_approved && preview.route.is_empty() {
         command = command
             .with("--to", preview.plans.iter().map(|plan| format!("{}={}", plan.rules.id.name, plan.rules.version)));
@@ -41,7 +46,8 @@ pub fn for_others(preview: &crate::preflight::Preview, is_approved: bool) -> Opt
     Some(command.text()).filter(|text| text.len() <= LONGEST_STORED)
 }
 
-pub fn commands(args: &Preview, outcomes: &[Outcome]) -> Vec<String> {
+/// `connection` has the flags that lead another command to the same cluster.
+pub fn commands(args: &Preview, outcomes: &[Outcome], connection: &str) -> Vec<String> {
     let mut again = CommandLine::of_this_process();
     // A node that is gone and given up is one that no later run knows.
     let is_spent = |node: &&String| outcomes.iter().flat_map(|outcome| &outcome.deleted).any(|gone| **gone == ***node);
@@ -84,7 +90,8 @@ pub fn commands(args: &Preview, outcomes: &[Outcome]) -> Vec<String> {
     let paused = outcomes
         .iter()
         .filter(|it| is_paused && matches!(it.stop, Some(Stop::Blocked { obstacle: Obstacle::Paused(_), .. })));
-    let resumes = paused.map(|it| format!("{} resume {} -n {}", program_name(), it.plan.name, it.plan.namespace));
+    let resumes =
+        paused.map(|it| format!("{} resume {} -n {}{connection}", program_name(), it.plan.name, it.plan.namespace));
     resumes.chain(commands.iter().map(CommandLine::text)).collect()
 }
 

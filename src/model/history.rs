@@ -56,6 +56,9 @@ pub struct PastTurn {
     pub result: String,
     pub started: Timestamp,
     pub seconds: f64,
+    /// An earlier run began it, so `seconds` may be only a part of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resumed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
@@ -97,9 +100,13 @@ impl History {
         }
     }
 
-    /// The mean of the latest turns that upgraded a node.
+    /// The mean of the latest whole turns that upgraded a node.
     pub fn turn_time(&self) -> Option<Duration> {
-        let done = self.runs.iter().flat_map(|run| run.nodes.iter().rev()).filter(|turn| turn.result == "done");
+        let done = self
+            .runs
+            .iter()
+            .flat_map(|run| run.nodes.iter().rev())
+            .filter(|turn| turn.result == "done" && !turn.resumed);
         let seconds: Vec<f64> = done.map(|turn| turn.seconds).take(RECENT_TURNS).collect();
         Duration::try_from_secs_f64(seconds.iter().sum::<f64>() / seconds.len() as f64).ok()
     }
@@ -116,6 +123,7 @@ mod tests {
             result: result(node),
             started: Timestamp::MAX,
             seconds: 61.234,
+            resumed: false,
             message: None,
         };
         PastRun { holder: number.to_string(), nodes: (0..nodes).map(turn).collect(), ..PastRun::default() }

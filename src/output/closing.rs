@@ -28,6 +28,10 @@ pub struct Closing<'a> {
 }
 
 impl Closing<'_> {
+    pub(super) fn is_locked_out(&self) -> bool {
+        self.exit_code == 4
+    }
+
     pub fn summary(&self) -> String {
         let Tally { done, failed, skipped, remaining } = Tally::of_nodes(self.outcomes);
         let word = match self.exit_code {

@@ -57,12 +57,16 @@ impl View<'_> {
         format!("{from}{}, {} at a time", plan.target.version, plan.forecast.cap)
     }
 
-    /// "v1.33.7+k3s3 (9 nodes) → v1.34.5+k3s1 (9 nodes)", if there is more than one hop.
+    /// "v1.33.7+k3s3 (9 nodes) → v1.34.5+k3s1 (9 nodes)", unless the plans say it all.
     pub(super) fn route(&self) -> Option<String> {
         let hops: Vec<String> =
             self.preview.route.iter().map(|hop| format!("{} ({})", hop.version, counted(hop.nodes, "node"))).collect();
-        (hops.len() > 1)
-            .then(|| format!("{}. Each hop is a whole rollout; the plans show the first.", hops.join(" → ")))
+        let notes = [
+            (hops.len() > 1).then_some(" Each hop is a whole rollout; the plans show the first."),
+            self.preview.is_route_kept.then_some(" It is kept from the unfinished run."),
+        ];
+        let notes: String = notes.into_iter().flatten().collect();
+        (!notes.is_empty()).then(|| format!("{}.{notes}", hops.join(" → ")))
     }
 
     /// The rows that are shown, and a sentence on the rest.

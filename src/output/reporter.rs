@@ -130,7 +130,10 @@ impl Reporter {
         let inner = &mut *self.inner.borrow_mut();
         let last_tick = std::mem::replace(&mut inner.last_tick, Instant::now());
         inner.notifier.iter_mut().for_each(|notifier| notifier.tick(&inner.progress));
-        inner.artifacts.metrics.iter().for_each(|metrics| metrics.write(&inner.record, None));
+        // Until a plan starts, the file may be that of the run which has the lock.
+        if !inner.progress.plan.is_empty() {
+            inner.artifacts.metrics.iter().for_each(|metrics| metrics.write(&inner.record, None));
+        }
         let Some(bars) = &inner.bars else {
             if inner.last_line.elapsed() >= QUIET_LIMIT && !terminal::can_animate() {
                 self.show(inner, &lines::sign_of_life(&inner.progress));
@@ -155,6 +158,7 @@ impl Reporter {
     pub fn close(&self, closing: &Closing, has_started: bool) {
         self.stop_display();
         let inner = &mut *self.inner.borrow_mut();
+        inner.artifacts.metrics.take_if(|_| closing.is_locked_out() && inner.progress.plan.is_empty());
         inner.artifacts.close(&inner.record, closing);
         match self.options.json {
             _ if !has_started => {}

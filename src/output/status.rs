@@ -35,21 +35,31 @@ impl ClusterStatus<'_> {
     /// Equal for two looks between which only time has passed.
     pub fn gist(&self) -> String {
         let plans = self.plans.iter().map(|it| {
-            serde_json::json!([it.name, it.state, it.done, it.selected, it.applying, it.failures, it.waiting])
+            serde_json::json!([
+                it.name,
+                it.state,
+                it.is_live,
+                it.done,
+                it.selected,
+                it.applying,
+                it.failures,
+                it.waiting
+            ])
         });
         serde_json::json!([plans.collect::<Vec<_>>(), self.cordons]).to_string()
     }
 
-    pub fn text(&self, now: Timestamp) -> String {
+    /// `connection` has the flags that lead a suggested command to the same cluster.
+    pub fn text(&self, now: Timestamp, connection: &str) -> String {
         let head = self.cluster.map(|cluster| format!("{} {}", bold("Cluster:"), harmless(&cluster.text)));
         let cordons = self.cordons.iter().map(|Cordon { node, plan, namespace }| {
-            let remedy = format!("nodeturn abort {plan} -n {namespace}");
+            let remedy = format!("nodeturn abort {plan} -n {namespace}{connection}");
             harmless(&format!(
                 "{node} is cordoned by plan {namespace}/{plan}, which has no record of it. To lift that: {remedy}"
             ))
             .into_owned()
         });
-        let plans = self.plans.iter().map(|plan| plan.text(now));
+        let plans = self.plans.iter().map(|plan| plan.text(now, connection));
         head.into_iter().chain(plans).chain(self.instead.clone()).chain(cordons).collect::<Vec<_>>().join("\n\n")
     }
 }
@@ -213,12 +223,14 @@ impl PlanStatus {
         }
     }
 
-    pub fn text(&self, now: Timestamp) -> String {
+    pub fn text(&self, now: Timestamp, connection: &str) -> String {
         let ago =
             |then| span(std::time::Duration::from_secs(now.duration_since(then).as_secs().try_into().unwrap_or(0)));
         let field = |name: &str, value: String| wrapped(&format!("  {} {value}", dim(&format!("{name:<8}"))), 11);
         // Not wrapped, so that it can be copied.
-        let command = |name: &str, line: &str| format!("  {} {}", dim(&format!("{name:<8}")), harmless(line));
+        let command = |name: &str, line: &str| {
+            format!("  {} {}{}", dim(&format!("{name:<8}")), harmless(line), harmless(connection))
+        };
         let title = bold(&format!("Plan {}/{}:", self.namespace, self.name));
         let disabled = if self.disabled > 0 { format!(", {} disabled", self.disabled) } else { String::new() };
         let mut lines = vec![format!(
@@ -245,8 +257,13 @@ impl PlanStatus {
             match &self.lock {
                 Some(LockStatus { holder, renewed }) => {
                     format!(
-                        "{}{}",
+                        "{}{}{}",
                         harmless(holder),
+                        if renewed.is_some_and(|at| now.duration_since(at).as_secs() >= SILENT_AFTER) {
+                            ", which is gone"
+                        } else {
+                            ""
+                        },
                         renewed.map(|at| format!(", renewed {} ago", ago(at))).unwrap_or_default()
                     )
                 }

@@ -43,7 +43,7 @@ pub use gate::{Gate, GateSource, ObjectQuery, OperatorRules};
 pub use load::{Bundle, LoadOptions, load};
 pub use minor::Minor;
 pub use model::{Container, Drain, Plan, Release, Target};
-pub use references::{ObjectName, references};
+pub use references::{ObjectName, environment_references, references};
 pub use settings::{Expect, GroupBy, Settings, Share, Switch};
 pub use source::{Source, decode, read_sources};
 pub use version::{KubeVersion, Version};

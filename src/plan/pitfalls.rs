@@ -56,7 +56,8 @@ fn plan_object(scripts: &str) -> Option<Fault> {
         // Not `plan.upgrade.cattle.io/NAME`, which is the done label.
         let word = word.trim_matches(['"', '\'']).to_lowercase();
         word == "plan.upgrade.cattle.io"
-            || ["plan", "plans", "plans.upgrade.cattle.io"].contains(&word.split('/').next().unwrap_or_default())
+            || word.starts_with("plans.") && word.contains("upgrade.cattle.io")
+            || ["plan", "plans"].contains(&word.split('/').next().unwrap_or_default())
     };
     let asks =
         |command: &str| command.split_once("kubectl").is_some_and(|(_, rest)| rest.split_whitespace().any(is_plan));
@@ -70,13 +71,15 @@ fn plan_object(scripts: &str) -> Option<Fault> {
 
 /// The Job then ends while the node is still up, and the next one would start.
 fn late_reboot(plan: &Plan, scripts: &str) -> Option<Fault> {
-    let causes = [
-        (&["talos", "--wait=false"][..], "`talosctl upgrade --wait=false`"),
-        (&["systemd-run", "reboot"], "a reboot through `systemd-run`"),
-        (&["shutdown", " -r", " +"], "`shutdown -r` with a delay"),
-    ];
-    let is_in_a_line = |words: &[&str]| scripts.lines().any(|line| words.iter().all(|word| line.contains(word)));
-    let (_, cause) = causes.iter().find(|(words, _)| is_in_a_line(words))?;
+    let cause = scripts.split(['\n', ';']).find_map(|command| {
+        let has = |word| command.contains(word);
+        match () {
+            () if has("talos") && has("--wait=false") => Some("`talosctl upgrade --wait=false`"),
+            () if has("systemd-run") && has("--on-") && has("reboot") => Some("a reboot by a timer of `systemd-run`"),
+            () if has("shutdown -r") && !has(" now") && !has("+0") => Some("`shutdown -r` without `now`"),
+            () => None,
+        }
+    })?;
     (plan.settings.expect != Some(Expect::Reboot) && !scripts.contains("nodeturn: rebooting")).then(|| {
         warning(
             format!("{cause} returns before the node goes down, so several nodes could be down together"),

@@ -57,10 +57,11 @@ impl Recipe {
     }
 
     pub fn fitted(self, fitting: &Fitting) -> String {
-        // With the newest version that runs, nothing is upgraded further until someone asks for it.
+        // With the servers' version, nothing is upgraded further until someone asks for it.
         let own = fitting.nodes.iter().filter(|node| Self::for_node(node) == Some(self));
-        let running = own.filter_map(|node| Some((KubeVersion::parse(&node.kubelet_version)?, &node.kubelet_version)));
-        let newest = running.max_by(|a, b| a.0.compare(&b.0)).and_then(|(_, text)| Version::new(text).ok());
+        let running = own.filter_map(|node| Some((node, KubeVersion::parse(&node.kubelet_version)?)));
+        let newest = running.max_by(|a, b| a.0.is_control_plane().cmp(&b.0.is_control_plane()).then(a.1.compare(&b.1)));
+        let newest = newest.and_then(|(node, _)| Version::new(&node.kubelet_version).ok());
         let fitting = Fitting { version: fitting.version.or(newest.as_ref()), ..*fitting };
 
         let documents: Vec<_> = self.text().trim_end().split(SEPARATOR).map(|text| (text, plan_in(text))).collect();

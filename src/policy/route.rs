@@ -24,7 +24,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// Without a `goal`, it ends at the minor that the servers or the selected nodes have reached.
+    /// Without a `goal`, it ends at the minor that a server has reached. A worker that is ahead does not raise it.
     pub fn new(selected: &[&Node], servers: &[&Node], goal: Option<Minor>) -> Result<Self, NoRoute> {
         let first = selected.first().ok_or(NoRoute::NoNodes)?;
         let stranger =
@@ -37,10 +37,10 @@ impl Span {
         };
         let versions = selected.iter().map(version).collect::<Result<Vec<_>, _>>()?;
         let lowest = versions.iter().min_by(|a, b| a.compare(b)).cloned().ok_or(NoRoute::NoNodes)?;
-        let reached = versions.into_iter().chain(servers.iter().flat_map(version)).map(|it| it.minor()).max();
-        match goal.or(reached).filter(|goal| *goal >= lowest.minor()) {
-            Some(goal) => Ok(Self { distribution, lowest, goal }),
-            None => Err(NoRoute::Downgrade { goal: goal.unwrap_or(lowest.minor()), minor: lowest.minor() }),
+        let reached = servers.iter().flat_map(version).map(|it| it.minor()).fold(lowest.minor(), Minor::max);
+        match goal.unwrap_or(reached) {
+            goal if goal < lowest.minor() => Err(NoRoute::Downgrade { goal, minor: lowest.minor() }),
+            goal => Ok(Self { distribution, lowest, goal }),
         }
     }
 

@@ -36,6 +36,8 @@ pub struct Preview {
     pub plans: Vec<PlanPreview>,
     /// Empty without `--latest`. All else here is of its first hop, but for the findings.
     pub route: Vec<Hop>,
+    /// From an unfinished run.
+    pub is_route_kept: bool,
     pub findings: Vec<Finding>,
     pub creations: Vec<Creation>,
     pub taken: jiff::Timestamp,
@@ -231,6 +233,7 @@ pub fn preview(inputs: &Inputs, snapshot: &Snapshot, states: &[StoredState], opt
     Preview {
         plans,
         route: Vec::new(),
+        is_route_kept: false,
         findings,
         creations: creations(inputs, snapshot),
         taken: snapshot.taken,

@@ -66,6 +66,7 @@ pub async fn abort<C: Cluster>(session: &Session<C>, run: &Abort) -> Result<Vec<
             },
             store,
         )];
+        session.journal.open(&run.plan, PastRun::default());
         Driver::new(session, &plans, engine, &outcomes).run().await?;
 
         let [(_, store)] = plans;
@@ -145,6 +146,7 @@ async fn leave_notes<C: Cluster>(session: &Session<C>, run: &Abort, version: Str
         ended: Some(now),
         result: RunResult::Aborted,
         to: version,
+        nodes: session.journal.turns(plan),
         ..PastRun::default()
     };
     if !past.to.is_empty()

@@ -12,7 +12,7 @@ use crate::model::{Halt, Invocation, Outcome, PastRun, PlanId, Reason, Stage, St
 use crate::policy::Rules;
 use crate::policy::audit::{Audit, left_by_others};
 use crate::preflight::{PlanPreview, Preview};
-use crate::text::clipped;
+use crate::text::{clipped, some_of};
 use std::cell::RefCell;
 use std::time::Duration;
 use tokio::time::timeout;
@@ -157,7 +157,11 @@ async fn mark_finished<C: Cluster>(
         // Another run between two halves of a `--rerun` must not lose its place.
         let rerun = state.rerun.clone().filter(|_| plan.rules.rerun.is_none() || !is_complete);
         let outcome = run.outcomes.borrow().iter().find(|outcome| outcome.plan == plan.rules.id).cloned();
-        let reasons = outcome.iter().flat_map(Outcome::why_left).map(|why| clipped(&why, 300)).collect();
+        let left_out = plan.forecast.nodes.iter().filter(|it| it.reason == Reason::Excluded).map(|it| &it.node.name);
+        let left_out = Some(some_of(left_out, 3)).filter(|names| !names.is_empty());
+        let left_out = left_out.map(|names| format!("--only, --skip or the approval left out {names}"));
+        let reasons =
+            outcome.iter().flat_map(Outcome::why_left).chain(left_out).map(|why| clipped(&why, 300)).collect();
         let route = match state.route.clone() {
             Some(route) if is_complete && remaining == 0 => route.rest(),
             route => route.filter(|route| !is_over || route.goal.is_some() || route.hops.len() > 1),

@@ -2,11 +2,12 @@
 //!
 //! All that could be secret is there as a fingerprint only.
 
-use super::Request;
+use super::{Endpoint, Place, Request};
 use crate::job::{self, JobOrder};
-use crate::model::{JobKind, Name, Reason, Route, names};
-use crate::plan::{Companion, SecretContent};
+use crate::model::{JobKind, Name, Reason, Route, keys, names};
+use crate::plan::{Companion, Expect, ObjectName, SecretContent, Share, Switch};
 use crate::preflight::{PlanPreview, Preview};
+use crate::text::without_credentials;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,7 +38,18 @@ pub struct ClusterIdentity {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ApprovedPlan {
     pub version: String,
+    /// All that it selects.
     pub nodes: BTreeSet<String>,
+    /// Those that may get a Job.
+    upgrades: BTreeSet<String>,
+}
+
+/// What the Jobs will read in the cluster.
+pub struct Referred<'a> {
+    /// Those that go into the plans' hashes.
+    pub secrets: &'a [SecretContent],
+    /// What `envs` and `envFrom` name, each with its data.
+    pub others: Vec<(ObjectName, String)>,
 }
 
 fn print(value: impl std::fmt::Debug) -> String {
@@ -45,16 +57,24 @@ fn print(value: impl std::fmt::Debug) -> String {
 }
 
 impl Approval {
-    /// `secrets` are the Secrets that go into the plans' hashes.
     pub fn of(
         request: &Request,
         preview: &Preview,
         route: Option<Route>,
-        secrets: &[SecretContent],
+        referred: &Referred,
         cluster: ClusterIdentity,
     ) -> Self {
         let (run, limits) = (&request.run, &request.run.limits);
+        let monitoring = request.monitoring.as_ref();
+        let place = |endpoint: Option<&Endpoint>| {
+            endpoint.map(|endpoint| match &endpoint.place {
+                Place::Url(url) => without_credentials(url),
+                Place::Service { namespace, service, path } => format!("{namespace}/{service}{path}"),
+            })
+        };
         let flags = [
+            ("--prometheus", print(place(monitoring.and_then(|it| it.prometheus.as_ref())))),
+            ("--alertmanager", print(place(monitoring.and_then(|it| it.alertmanager.as_ref())))),
             ("--only", print(&run.scope.only)),
             ("--skip", print(&run.scope.skip)),
             ("--rerun", print(run.rerun)),
@@ -73,8 +93,12 @@ impl Approval {
         let commands = request.local_commands.iter().map(|(flag, text)| (*flag, print(text)));
         let mut parts: BTreeMap<String, String> =
             flags.into_iter().chain(commands).map(|(flag, value)| (flag.into(), value)).collect();
+        parts.extend(referred.others.iter().map(|(object, data)| (object.to_string(), print(data))));
         parts.extend(
-            secrets.iter().map(|secret| (format!("Secret {}", secret.name), print((&secret.data, &secret.kind)))),
+            referred
+                .secrets
+                .iter()
+                .map(|secret| (format!("Secret {}", secret.name), print((&secret.data, &secret.kind)))),
         );
         parts.extend(
             request
@@ -91,10 +115,12 @@ impl Approval {
                 .nodes
                 .iter()
                 .filter(|it| it.reason != Reason::NotSelected && it.reason != Reason::Disabled);
+            let upgrades = nodes.clone().filter(|it| it.reason.needs_job() || it.reason == Reason::NotReady);
             plans.insert(
                 name.clone(),
                 ApprovedPlan {
                     version: plan.rules.version.clone(),
+                    upgrades: upgrades.map(|it| it.node.name.to_string()).collect(),
                     nodes: nodes.map(|it| it.node.name.to_string()).collect(),
                 },
             );
@@ -123,7 +149,10 @@ impl Approval {
             return vec![format!("the plans, which were {}", crate::text::some_of(self.plans.keys(), 10))];
         }
         let names: BTreeSet<&String> = self.parts.keys().chain(now.parts.keys()).collect();
-        names.into_iter().filter(|name| self.parts.get(*name) != now.parts.get(*name)).cloned().collect()
+        let parts = names.into_iter().filter(|name| self.parts.get(*name) != now.parts.get(*name)).cloned();
+        let plans = self.plans.values().zip(now.plans.values());
+        let added = plans.flat_map(|(then, now)| now.upgrades.difference(&then.upgrades));
+        parts.chain(added.map(|node| format!("the node {node}, which needed no upgrade then"))).collect()
     }
 }
 
@@ -145,11 +174,20 @@ fn parts_of(PlanPreview { target, .. }: &PlanPreview) -> Vec<(&'static str, Stri
         ("the cordon or drain", print((plan.cordon, &plan.drain))),
         ("the window", print(plan.window.as_ref().map(|it| (&it.days, it.start, it.end, it.zone.iana_name())))),
         ("what follows the upgrade", print((plan.delay, &plan.post_complete_labels))),
-        ("the concurrency", print(settings.concurrency)),
-        ("the canaries", print((settings.canary, &settings.canary_nodes))),
-        ("the order", print((&settings.group_by, settings.workers_first, &settings.after, &plan.awaits_servers))),
-        ("max-failures", print(settings.max_failures)),
-        ("the proof", print(settings.expect)),
+        ("the concurrency", print(settings.concurrency.unwrap_or(Share::Nodes(1)))),
+        ("the gates", print(plan.annotations.get(keys::GATES))),
+        ("the canaries", print((settings.canary.unwrap_or(0), &settings.canary_nodes))),
+        (
+            "the order",
+            print((
+                &settings.group_by,
+                settings.workers_first == Some(Switch::On),
+                &settings.after,
+                &plan.awaits_servers,
+            )),
+        ),
+        ("max-failures", print(settings.max_failures.unwrap_or(Share::Nodes(0)))),
+        ("the proof", print(settings.expect.unwrap_or(Expect::Auto))),
         ("health", print(settings.watches_health())),
     ]
 }

@@ -2,17 +2,19 @@
 
 use super::Session;
 use crate::cluster::{ApiError, Cause, Cluster};
-use crate::model::{Event, History, NoteKind, Outcome, PastRun, PastTurn, PlanId, RunResult};
+use crate::model::{Event, History, NoteKind, Outcome, PastRun, PastTurn, PlanId, Reason, RunResult};
 use crate::text::clipped;
 use jiff::Timestamp;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
-/// A run that is killed loses at most this much of its history.
-const EVERY: Duration = Duration::from_secs(30);
+/// A run that is killed loses so much of its history. A long record is written less often.
+const EVERY: RangeInclusive<u64> = 2..=30;
+const TURNS_A_SECOND: usize = 20;
 
 #[derive(Default)]
 pub struct Journal {
@@ -24,6 +26,11 @@ pub struct Journal {
 impl Journal {
     pub fn open(&self, plan: &PlanId, run: PastRun) {
         self.runs.borrow_mut().insert(plan.clone(), run);
+    }
+
+    /// The turns that have been noted.
+    pub fn turns(&self, plan: &PlanId) -> Vec<PastTurn> {
+        self.runs.borrow().get(plan).map(|run| run.nodes.clone()).unwrap_or_default()
     }
 
     pub fn note(&self, plan: &PlanId, event: &Event, now: Timestamp) {
@@ -42,6 +49,7 @@ impl Journal {
                 result: "unfinished".into(),
                 started,
                 seconds: 0.0,
+                resumed: matches!(event, Event::NodeStarted { reason, .. } if *reason != Reason::Pending),
                 message: None,
             });
         }
@@ -65,7 +73,8 @@ impl Journal {
             self.changed.notified().await;
             // Whatever goes wrong here is said once, at the end.
             let _ = self.write(session).await;
-            sleep(EVERY).await;
+            let turns: usize = self.runs.borrow().values().map(|run| run.nodes.len()).sum();
+            sleep(Duration::from_secs(((turns / TURNS_A_SECOND) as u64).clamp(*EVERY.start(), *EVERY.end()))).await;
         }
     }
 

@@ -1,12 +1,12 @@
 //! From plans to a preview. It only reads.
 
-use super::approval::{Approval, ClusterIdentity};
+use super::approval::{Approval, ClusterIdentity, Referred};
 use super::targets::{self, unless_forbidden};
 use super::{Latest, Monitoring, RunError, gates, route};
-use crate::cluster::{Cluster, Found, Kind, briefly, first_contact};
+use crate::cluster::{Cluster, Found, Kind, briefly, companions, first_contact};
 use crate::job::JobOptions;
 use crate::model::{StoredState, Wire};
-use crate::plan::{Companion, Plan, Version};
+use crate::plan::{Companion, ObjectName, Plan, Version, environment_references};
 use crate::preflight::{self, Inputs, Preview, RunOptions, Snapshot};
 use crate::text::nearest;
 use std::collections::BTreeMap;
@@ -44,10 +44,11 @@ pub struct Prepared {
 
 pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepared, RunError> {
     let states = read_states(cluster, &request.plans).await?;
-    let route = match &request.latest {
+    let (route, is_kept) = match &request.latest {
         Some(latest) => Some(route::settle(cluster, request, latest, &states).await?),
         None => None,
-    };
+    }
+    .unzip();
     let hops: Vec<Version> = route.iter().flat_map(|route| &route.hops).flat_map(|hop| Version::new(hop)).collect();
     let settled = targets::settle(cluster, request, &states, hops.first()).await?;
     let later: Vec<_> = hops.iter().skip(1).map(|hop| settled.at(hop)).collect();
@@ -68,14 +69,17 @@ pub async fn prepare(cluster: &impl Cluster, request: &Request) -> Result<Prepar
     let mut options = RunOptions { route: route.clone(), ..request.run.clone() };
     options.approved_nodes =
         approved.iter().flat_map(|it| &it.plans).map(|(name, plan)| (name.clone(), plan.nodes.clone())).collect();
-    let identity = match request.approving {
+    let reviewed = match request.approving {
         Approving::No => None,
-        _ => Some(identity(cluster, &snapshot).await),
+        _ => Some((identity(cluster, &snapshot).await, environment(cluster, request).await?)),
     };
     let mut preview = preflight::preview(&inputs, &snapshot, &states, &options);
     let last = preflight::hops::follow(&mut preview, &later, (&inputs, snapshot), &options);
-    let approval = identity
-        .map(|identity| Approval::of(request, last.as_ref().unwrap_or(&preview), route, &settled.secrets, identity));
+    preview.is_route_kept = is_kept == Some(true);
+    let approval = reviewed.map(|(identity, others)| {
+        let referred = Referred { secrets: &settled.secrets, others };
+        Approval::of(request, last.as_ref().unwrap_or(&preview), route, &referred, identity)
+    });
     match approved.zip(approval.as_ref()).map(|(then, now)| then.differences(now)) {
         Some(differences) if !differences.is_empty() => Err(RunError::NotApproved(differences)),
         _ => Ok(Prepared { preview, pinned: settled.pinned, approval }),
@@ -88,6 +92,20 @@ async fn identity(cluster: &impl Cluster, snapshot: &Snapshot) -> ClusterIdentit
         uid: system.ok().map(|it| it.metadata.uid),
         nodes: snapshot.nodes.iter().take(100).map(|node| node.uid.clone()).collect(),
     }
+}
+
+/// The data behind the Jobs' variables, unless the files bring it.
+async fn environment(cluster: &impl Cluster, request: &Request) -> Result<Vec<(ObjectName, String)>, RunError> {
+    let mut found = Vec::new();
+    for object in request.plans.iter().flat_map(|plan| environment_references(plan).into_keys()) {
+        let ObjectName { kind, namespace, name } = &object;
+        if !request.companions.iter().any(|companion| companion.is(*kind, namespace, name)) {
+            let read =
+                unless_forbidden(briefly(async || companions::read(cluster, *kind, namespace, name).await).await)?;
+            found.extend(read.map(|manifest| (object, manifest["data"].to_string())));
+        }
+    }
+    Ok(found)
 }
 
 /// Every state that can be seen. Those of `plans` must be readable; the rest only matter as neighbours.

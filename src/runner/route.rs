@@ -7,6 +7,7 @@ use crate::model::{Node, Route, State, StoredState, keys};
 use crate::plan::{KubeVersion, Minor, Plan};
 use crate::policy::route::{NoRoute, Span};
 use crate::text::without_credentials;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 /// What `--latest` asks for.
@@ -17,32 +18,19 @@ pub struct Latest {
     pub reached: Option<Minor>,
 }
 
+/// With whether it is kept from an unfinished run.
 pub async fn settle(
     cluster: &impl Cluster,
     request: &Request,
     latest: &Latest,
     states: &[StoredState],
-) -> Result<Route, RunError> {
+) -> Result<(Route, bool), RunError> {
     let plans: Vec<&Plan> = request.plans.iter().filter(|plan| plan.upgrades_kubernetes()).collect();
     if plans.is_empty() {
         return Err(NoRoute::NoPlan.into());
     }
     let goal = latest.goal.map(|goal| goal.to_string());
     let approval = if let Approving::HoldTo(approval) = &request.approving { Some(approval) } else { None };
-    let stored = stored(&plans, states).filter(|route| route.goal == goal);
-    let known = match approval {
-        Some(approval) => {
-            let route = approval.route.as_ref().filter(|route| route.goal == goal);
-            Some(route.ok_or_else(|| RunError::NotApproved(vec!["--latest".into()]))?)
-        }
-        None => stored,
-    };
-    let mut hops: BTreeMap<Minor, String> = known
-        .iter()
-        .flat_map(|it| &it.hops)
-        .filter_map(|hop| Some((KubeVersion::parse(hop)?.minor(), hop.clone())))
-        .collect();
-
     let nodes = briefly(async || cluster.nodes().await).await.map_err(RunError::while_trying("read the cluster"))?;
     let takes = |plan: &Plan, node: &Node| {
         let approved = approval.and_then(|approval| approval.plans.get(&plan.id.name));
@@ -57,14 +45,17 @@ pub async fn settle(
         selected.extend(&nodes);
     }
     let servers: Vec<&Node> = nodes.iter().filter(|node| node.is_control_plane()).collect();
-    let span = match Span::new(&selected, &servers, hops.keys().last().copied().or(latest.goal)) {
-        // The nodes have left the stored route behind by other means.
-        Err(NoRoute::Downgrade { .. }) if approval.is_none() => {
-            hops.clear();
-            Span::new(&selected, &servers, latest.goal)?
+    let stored = stored(&plans, states, &selected).filter(|route| route.goal == goal);
+    let known = match approval {
+        Some(approval) => {
+            let route = approval.route.as_ref().filter(|route| route.goal == goal);
+            Some(route.ok_or_else(|| RunError::NotApproved(vec!["--latest".into()]))?)
         }
-        span => span?,
+        None => stored,
     };
+    let by_minor = |hop: &String| Some((KubeVersion::parse(hop)?.minor(), hop.clone()));
+    let mut hops: BTreeMap<Minor, String> = known.iter().flat_map(|it| &it.hops).filter_map(by_minor).collect();
+    let span = Span::new(&selected, &servers, hops.keys().last().copied().or(latest.goal))?;
 
     let is_ahead = |minor: &Minor| latest.reached < Some(*minor);
     for minor in span.minors().filter(is_ahead) {
@@ -84,16 +75,25 @@ pub async fn settle(
         let is_needed = begun == Some(hop) || KubeVersion::parse(hop).is_some_and(|hop| span.needs(&hop));
         *minor == span.goal || is_ahead(minor) && is_needed
     });
-    Ok(Route { goal, hops: hops.into_values().collect() })
+    Ok((Route { goal, hops: hops.into_values().collect() }, stored.is_some()))
 }
 
-/// The plans' states are written one by one, so the longest is the one that is sure.
-fn stored<'s>(plans: &[&Plan], states: &'s [StoredState]) -> Option<&'s Route> {
+/// The route of an earlier run, if it has anything left to do.
+fn stored<'s>(plans: &[&Plan], states: &'s [StoredState], selected: &[&Node]) -> Option<&'s Route> {
     let state_of = |plan: &&Plan| states.iter().find(|stored| stored.plan == plan.id)?.state.as_ref().ok();
-    // A plan without a state was aborted, and its siblings must not bring the given-up route back.
-    let is_given_up = plans.iter().any(|plan| state_of(plan).is_none());
-    let holds = |state: &&State| !is_given_up || !state.applying.entries().is_empty();
-    plans.iter().filter_map(state_of).filter(holds).flat_map(|state| &state.route).max_by_key(|route| route.hops.len())
+    // One plan may have been aborted or finished alone, and its siblings must not bring the route back.
+    let is_shared = plans.iter().all(|plan| state_of(plan).is_some_and(|state| state.route.is_some()));
+    let has_nodes_to_go = |route: &Route| {
+        let goal = route.hops.last().and_then(|hop| KubeVersion::parse(hop));
+        goal.is_some_and(|goal| {
+            selected.iter().any(|node| goal.kubelet_is(&node.kubelet_version) == Some(Ordering::Less))
+        })
+    };
+    let open_route = |state: &'s State| {
+        state.route.as_ref().filter(|route| !state.applying.entries().is_empty() || is_shared && has_nodes_to_go(route))
+    };
+    // The states are written one by one, so the longest is the one that is sure.
+    plans.iter().filter_map(state_of).filter_map(open_route).max_by_key(|route| route.hops.len())
 }
 
 async fn newest_patch(latest: &Latest, span: &Span, minor: Minor) -> Result<String, ChannelError> {

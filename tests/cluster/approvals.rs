@@ -41,6 +41,30 @@ fn each_difference_is_refused_by_name_and_changes_nothing() {
 }
 
 #[test]
+fn an_approval_covers_gates_variables_and_the_nodes_that_were_done_but_not_how_a_default_is_spelt() {
+    let lab = Lab::with(0, 2);
+    let secret = |value| json!({"metadata": {"name": "env"}, "stringData": {"URL": value}});
+    lab.create("secrets", secret("one"));
+    let fields = "upgrade: {image: example.invalid/tools, envFrom: [{secretRef: {name: env}}]}";
+    lab.apply(&lab.plan(fields), &["--only", "worker-2"]).exits(0);
+    lab.nodeturn(&["status"]).run().says("left out worker-1");
+    let gate = r#"nodeturn/gates: "[{name: never, apiVersion: v1, kind: Node, expr: 'false'}]""#;
+    let save = |plan: &str| lab.preview(plan, &["--save", "approval.json"]).exits(0);
+    let check = |flags: &[&str]| {
+        lab.nodeturn(&["apply", "--dry-run", "--approved", "approval.json", "-f", &lab.plan(fields)]).args(flags).run()
+    };
+    save(&lab.other_plan("os", gate, fields));
+    check(&[]).exits(3).says("the gates of plan os");
+
+    save(&lab.plan(fields));
+    check(&["--max-failures", "0", "--expect", "auto", "--canary", "0"]).exits(0);
+    check(&["--prometheus", "http://127.0.0.1:1"]).exits(3).says("--prometheus");
+    lab.patch_node("worker-2", json!({"metadata": {"labels": {"plan.upgrade.cattle.io/os": null}}}));
+    lab.api.send("PUT", &lab.path("secrets/env"), secret("two"));
+    check(&[]).exits(3).says(&format!("Secret {}/env", lab.namespace)).says("the node worker-2");
+}
+
+#[test]
 fn an_approval_holds_for_its_own_cluster_alone() {
     // Both at once, so that they cannot be given the same control plane.
     let (staging, production) = (Lab::with(0, 1), crate::support::plane::Plane::start());

@@ -35,7 +35,7 @@ fn init_and_latest_take_tainted_nodes_and_etcd_servers_through_each_minor() {
     let plans = lab.nodeturn(&["init"]).run().exits(0).says("# The agents").stdout;
     assert_eq!(lab.writes(), NONE);
     let (server, _) = channel_server(&RELEASES);
-    let flags = ["--latest=v1.34", "--channel-server", &server, "--summary", "summary.md"];
+    let flags = ["--latest=v1.34", "--channel-server", &server, "--summary", "summary.md", "--concurrency", "1"];
     let ended = lab.apply_command("-", &flags).feed(plans).exits(0).never_says("warning").says("4 done");
     assert_eq!(ended.stdout.matches("Cluster:").count(), 1);
     assert_eq!(lab.started(), [&["etcd-1", "server-1", "worker-1"].repeat(3)[..], &["worker-2"]].concat());
@@ -61,7 +61,9 @@ fn a_route_that_was_killed_goes_on_as_it_was_although_the_channels_have_moved() 
         .says("--latest=v1.34")
         .never_says("--to");
     let (moved, asked) = channel_server(&["v1.33.10+k3s1", "v1.34.6+k3s1"]);
-    lab.apply(&init(&lab, &[]), &["--latest=v1.34", "--channel-server", &moved]).exits(0);
+    lab.apply(&init(&lab, &[]), &["--latest=v1.34", "--channel-server", &moved])
+        .exits(0)
+        .says("kept from the unfinished run");
     assert_eq!((versions(&lab), asked.lock().unwrap().len()), (vec![json!(RELEASES[2]); 2], 0));
     assert_eq!(lab.started(), ["server-1", "worker-1"].repeat(2));
     lab.apply(&plan, &["--latest", "--channel-server", &moved]).exits(0);
@@ -94,6 +96,30 @@ fn a_hop_that_fails_or_is_cut_short_ends_the_run_and_an_approval_covers_the_whol
 
     lab.apply(&plan, &flags).exits(0);
     assert_eq!((versions(&lab), asked.lock().unwrap().len()), (vec![json!(RELEASES[2]); 2], 0));
+}
+
+#[test]
+fn a_route_that_one_plan_has_finished_alone_is_not_taken_up_again() {
+    let lab = lab_at("v1.33.4+k3s1", 1, 1);
+    let (plan, (server, _)) = (init(&lab, &[]), channel_server(&RELEASES));
+    lab.behave("worker-1", |node| node.outcome = Outcome::Fail);
+    lab.apply(&plan, &["--latest", "--channel-server", &server]).exits(1);
+    lab.behave("worker-1", |node| node.outcome = Outcome::Succeed);
+    lab.apply(&plan, &["--latest", "--channel-server", &server, "--plan", "k3s-agent"]).exits(0);
+    lab.apply(&plan, &["--latest", "--channel-server", &channel_server(&["v1.33.10+k3s1"]).0]).exits(0);
+    assert_eq!(versions(&lab), vec![json!("v1.33.10+k3s1"); 2]);
+}
+
+#[test]
+fn a_worker_that_is_ahead_raises_no_server_and_a_node_without_a_plan_is_named() {
+    let lab = lab_at("v1.33.4+k3s1", 1, 0);
+    let (alone, (server, _)) = (lab.nodeturn(&["init"]).run().stdout, channel_server(&RELEASES));
+    ["worker-1", "worker-2"].iter().for_each(|node| lab.add_node(node, json!({})));
+    lab.set_version("worker-2", "v1.34.1+k3s1");
+    let flags = ["--latest", "--channel-server", &server];
+    lab.preview(&lab.file("alone.yaml", alone), &flags).exits(0).says("no plan of this run selects worker-1, which");
+    lab.apply(&init(&lab, &[]), &flags).exits(0).says("newer already");
+    assert_eq!(versions(&lab), [RELEASES[1], RELEASES[1], "v1.34.1+k3s1"]);
 }
 
 #[test]

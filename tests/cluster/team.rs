@@ -170,3 +170,29 @@ fn only_ignore_window_overrides_a_closed_window() {
     assert_eq!(lab.started(), NONE);
     lab.apply(&plan, &["--ignore-window"]).exits(0);
 }
+
+#[test]
+fn a_turn_that_was_taken_over_is_no_estimate_and_an_abort_records_its_nodes() {
+    let lab = Lab::with(0, 2);
+    let plan = lab.plan("");
+    ["worker-1", "worker-2"].iter().for_each(|node| lab.hold(node));
+    let run = lab.nodeturn(&["apply", "-qyf", &plan, "--context", "test"]).start();
+    lab.until_running("worker-1");
+    lab.nodeturn(&["apply", "-yf", &plan, "--metrics", "second.prom"]).run().exits(4);
+    assert!(!lab.folder.path().join("second.prom").exists());
+    lab.crash(run);
+    let status = lab.nodeturn(&["status", "--context", "test"]).run().exits(0).says("nodeturn apply -qf ");
+    assert_eq!(status.stdout.matches(" --context test\n").count(), 2, "{}", status.stdout);
+
+    lab.release("worker-1");
+    lab.apply(&plan, &["--only", "worker-1"]).exits(0);
+    let preview = lab.preview(&plan, &["--finish-by", "window"]).says("sets no deadline");
+    assert_eq!(preview.json()["plans"][0]["estimated_seconds"], Value::Null);
+
+    let run = lab.start(&plan, &[]);
+    lab.until_running("worker-2");
+    lab.crash(run);
+    lab.nodeturn(&["abort", "os", "--yes"]).run().exits(0);
+    let last = &lab.nodeturn(&["history", "-o", "json"]).run().exits(0).json()["runs"][0];
+    assert_eq!((&last["result"], &last["nodes"][0]["node"]), (&json!("aborted"), &json!("worker-2")));
+}

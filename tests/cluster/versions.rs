@@ -17,6 +17,7 @@ fn an_upgrade_of_one_distribution_is_refused_on_another() {
     lab.preview(&k0s, &[]).exits(0);
     lab.set_version("server-1", "v1.33.4+k3s1");
     lab.preview(&k0s, &[]).exits(3).says("this plan upgrades k0s, but k3s runs on server-1");
+    lab.preview(&k0s, &["--to", "v1.34.3"]).exits(0).says("v1.34.3 is not a release of k3s");
 }
 
 #[test]

@@ -34,6 +34,21 @@ fn a_plan_that_its_kustomization_leaves_out_runs_only_if_it_is_named_by_itself()
 }
 
 #[test]
+fn a_subfolder_that_is_left_out_runs_only_if_it_is_named_and_fluxs_kind_leaves_nothing_out() {
+    let (wanted, parked) = (named("wanted", ""), named("parked", ""));
+    let files = [("kustomization.yaml", "resources: [a.yaml]"), ("a.yaml", &*wanted), ("base/b.yaml", &parked)];
+    among(&files, &["-f", "a.yaml", "base", "kustomization.yaml"]).exits(2).says("base/b.yaml: error");
+    among(&files, &["-f", ".", "base"]).exits(0).says("wanted, parked");
+    let flux = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, spec: {path: ./}}";
+    among(&[("kustomization.yaml", flux), ("a.yaml", &wanted)], &["-f", "."]).exits(0).never_says("warning");
+    let placed = wanted.replace("name: wanted", "name: wanted\n  namespace: care");
+    let list = "namespace: care\nresources: [a.yaml, 'https://me:hunter2@example.invalid/more']";
+    among(&[("kustomization.yaml", list), ("a.yaml", &placed)], &["-f", "."])
+        .exits(0)
+        .says("ignores the resource https://example.invalid/more");
+}
+
+#[test]
 fn what_a_kustomization_would_change_is_said_to_be_ignored() {
     let (plan, patch) =
         (plan_text(""), "{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {name: os}, spec: {version: v3}}");
@@ -73,7 +88,8 @@ fn scripts_that_cannot_work_as_they_seem_to_get_a_warning() {
         ("image: kubectl, args: [get, plan, servers]", Some("a Plan object")),
         ("image: ctl, command: [sh, -c, 'kubectl get nodes -l plan.upgrade.cattle.io/a; echo the plan']", None),
         ("image: talosctl, args: [upgrade, --wait=false]", Some("--expect reboot")),
-        ("image: ctl, command: [shutdown, -r, '+1']", Some("--expect reboot")),
+        ("image: ctl, command: [shutdown, -r]", Some("--expect reboot")),
+        ("image: ctl, command: [sh, -c, 'systemd-run --wait update; test -f reboot-required; shutdown -r now']", None),
     ] {
         let ended = validate(plan_text(&format!("upgrade: {{{container}}}")), &[]).exits(0);
         if let Some(words) = words {

@@ -93,7 +93,12 @@ impl Turns {
     fn keep(&mut self, node: Name, walked: Walked, view: View, shared: &mut Shared) {
         match walked {
             Walked::On(turn) => drop(self.0.insert(node, turn)),
-            Walked::Ended { slot, end, took } => close(*slot, end, took, view, shared),
+            Walked::Ended { slot, end, took, is_whole } => {
+                if is_whole && matches!(end, End::Upgraded) {
+                    shared.slots.writer.note_turn_time(shared.results.note_time(took));
+                }
+                close(*slot, end, took, view, shared);
+            }
         }
     }
 
@@ -146,7 +151,6 @@ fn close(mut slot: Slot, end: End, took: Duration, view: View, shared: &mut Shar
         End::Upgraded => {
             shared.results.record(&node, &entry.uid, NodeResult::Upgraded, view.rules);
             shared.out.chore(Chore::Announce { node: node.clone(), uid: entry.uid.clone(), news: News::Done });
-            shared.slots.writer.note_turn_time(shared.results.note_time(took));
             let rebooted = view.node_of(entry).is_some_and(|node| node.boot_id != entry.boot_id);
             shared.out.tell(Event::NodeDone { node: node.clone(), took, rebooted });
         }

@@ -28,26 +28,29 @@ pub struct Turn {
     /// Nothing is done at this position until this write has succeeded.
     fence: Option<Fence>,
     started: Duration,
+    /// It began at the first step, and so shows how long a turn takes.
+    is_whole: bool,
 }
 
 /// How a look at a turn comes out.
 pub enum Walked {
     On(Box<Turn>),
-    Ended { slot: Box<Slot>, end: End, took: Duration },
+    Ended { slot: Box<Slot>, end: End, took: Duration, is_whole: bool },
 }
 
 impl Turn {
     pub fn start(slot: Slot, next: Next, view: View, shared: &mut Shared) -> Walked {
         let now = view.now.active;
         let is_judged_again = slot.entry().phase == Phase::Failed && matches!(next, Next::Step(_));
+        let is_whole = matches!(next, Next::Step(step) if std::ptr::eq(step, steps::FIRST));
         let notes = Notes {
             job_ended: now,
             is_judged_again,
-            may_have_loose_pods: !matches!(next, Next::Step(step) if std::ptr::eq(step, steps::FIRST)),
+            may_have_loose_pods: !is_whole,
             has_had_node: view.node_of(slot.entry()).is_some(),
             ..Notes::default()
         };
-        let mut turn = Box::new(Self { slot, position: Position::Absent, notes, fence: None, started: now });
+        let mut turn = Box::new(Self { slot, position: Position::Absent, notes, fence: None, started: now, is_whole });
         let end = turn.go(next, view, shared);
         turn.rest(end, view, shared)
     }
@@ -67,7 +70,8 @@ impl Turn {
         shared.slots.save(&self.slot, view.now.active);
         match end {
             Some(end) => {
-                Walked::Ended { end, took: view.now.active.saturating_sub(self.started), slot: Box::new(self.slot) }
+                let took = view.now.active.saturating_sub(self.started);
+                Walked::Ended { end, took, is_whole: self.is_whole, slot: Box::new(self.slot) }
             }
             None => Walked::On(self),
         }

@@ -8,25 +8,22 @@ use crate::preflight::{Check, Finding};
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let (plan, version) = (&input.target.plan, &input.target.version);
     let Some(wanted) = input.target.kubelet_version() else { return Vec::new() };
-    let Some(installs) = plan.upgrade.stock_distribution().or(wanted.distribution) else { return Vec::new() };
+    let installs = plan.upgrade.stock_distribution().or(wanted.distribution);
     let taken = input.forecast.nodes.iter().filter(|it| it.reason.needs_label()).map(|it| &it.node);
     let running =
         taken.filter_map(|node| Some((KubeVersion::parse(&node.kubelet_version)?.distribution, node.name.clone())));
     let finding = |(runs, nodes): (Option<Distribution>, Vec<Name>)| {
-        let finding = if runs != Some(installs) {
+        let finding = if let Some(installs) = installs.filter(|installs| runs != Some(*installs)) {
             let runs = runs.map_or("another distribution".into(), |runs| runs.to_string());
             let message = format!("this plan upgrades {installs}, but {runs} runs on {}", listed(&nodes));
             let remedy =
                 "Check the context, or narrow the selector. `nodeturn init` prints plans that fit the cluster.";
             Finding::error(Check::Distribution, message, remedy)
-        } else if runs != wanted.distribution {
-            // Only a warning, since a mirror may tag its images as it likes.
-            let message = format!("{version} is not a release of {installs}, which runs on {}", listed(&nodes));
-            Finding::warning(
-                Check::ImageTag,
-                message,
-                "Give the version with its suffix, as `kubectl get nodes` shows it.",
-            )
+        } else if let Some(runs) = runs.filter(|_| runs != wanted.distribution) {
+            // Only a warning, since a mirror or a script may name its versions as it likes.
+            let message = format!("{version} is not a release of {runs}, which runs on {}", listed(&nodes));
+            let remedy = "Check that this is the right plan, and give the version with its suffix, as `kubectl get nodes` shows it.";
+            Finding::warning(Check::ImageTag, message, remedy)
         } else {
             return None;
         };

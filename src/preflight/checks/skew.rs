@@ -8,6 +8,22 @@ use crate::preflight::{Check, Finding, PlanPreview, Snapshot};
 use std::collections::BTreeMap;
 
 pub fn check(plans: &[PlanPreview], snapshot: &Snapshot) -> Vec<Finding> {
+    [out_of_bounds(plans, snapshot), Vec::from_iter(unselected(plans, snapshot))].concat()
+}
+
+/// `--latest` is asked of a cluster, and the plans may be older than some of its nodes.
+fn unselected(plans: &[PlanPreview], snapshot: &Snapshot) -> Option<Finding> {
+    let routed = || plans.iter().map(|plan| &plan.rules).filter(|rules| rules.route.is_some());
+    let hop = routed().next()?.kubelet_version.as_ref()?;
+    let older = snapshot.nodes.iter().filter(|node| hop.kubelet_is(&node.kubelet_version).is_some_and(|it| it.is_lt()));
+    let left = older.filter(|node| !routed().any(|rules| rules.selector.matches(&node.labels)));
+    let left = Some(left.map(|node| node.name.clone()).collect::<Vec<_>>()).filter(|left| !left.is_empty())?;
+    let message = format!("no plan of this run selects {}, which will stay behind", listed(&left));
+    let remedy = "Upgrade them by another plan. `nodeturn init` prints plans for all Linux nodes as they are now.";
+    Some(Finding::warning(Check::Skew, message, remedy).on(left))
+}
+
+fn out_of_bounds(plans: &[PlanPreview], snapshot: &Snapshot) -> Vec<Finding> {
     let mut moved: BTreeMap<&Name, Minor> = BTreeMap::new();
     for plan in plans {
         let wanted = plan.rules.kubelet_version.iter().map(KubeVersion::minor);

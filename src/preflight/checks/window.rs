@@ -1,9 +1,22 @@
 //! `window`: never an error, since the run itself stops at a closed one.
 
 use super::input::CheckInput;
+use crate::policy::finish_by::FinishBy;
 use crate::preflight::{Check, Finding};
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let has_no_end = matches!(input.rules.limits.finish_by, Some(FinishBy::Window)) && input.rules.window.is_none();
+    let no_deadline = (has_no_end && input.has_work()).then(|| {
+        Finding::warning(
+            Check::Window,
+            "--finish-by window sets no deadline, since no window applies",
+            "Give it a time.",
+        )
+    });
+    closed(input).into_iter().chain(no_deadline).collect()
+}
+
+fn closed(input: &CheckInput) -> Vec<Finding> {
     let now = input.snapshot.taken;
     if let Some(window) =
         input.target.plan.window.as_ref().filter(|_| input.rules.limits.ignore_window && input.has_work())
