@@ -3,7 +3,7 @@
 use crate::cluster::fresh;
 use crate::measure::measure;
 use crate::support::workloads::{manifest, until_ready};
-use serde_json::json;
+use serde_json::{Value, json};
 
 const NODES: usize = 200;
 const DEPLOYMENTS: usize = 500;
@@ -18,9 +18,15 @@ pub fn run() {
         std::thread::sleep(std::time::Duration::from_secs(5));
         let plan = lab.plan("concurrency: 20\ndrain: {}");
         let cost = measure(&mut lab.nodeturn(&["apply", "--yes", "-f", &plan, "--health", health]));
+        // The control plane is the bottleneck, so its work and what it is left to do explain the time.
+        let is_running =
+            |pod: &&Value| pod["metadata"]["labels"]["app"].is_string() && pod["status"]["phase"] == "Running";
+        let running = lab.list("pods").iter().filter(is_running).count();
+        let evictions = lab.writes().iter().filter(|request| request.contains("/eviction")).count();
         let were_down = lab.world().least_ready.values().filter(|ready| **ready == 0).count();
         println!(
-            "{NODES} nodes, cap 20, {DEPLOYMENTS} Deployments, health {health}: {cost}; {were_down} had no Ready pod"
+            "{NODES} nodes, cap 20, {DEPLOYMENTS} Deployments, health {health}: {cost}; {evictions} evictions, \
+             {running} pods running at the exit, {were_down} Deployments once had no Ready pod"
         );
         cost.wall.as_secs_f64()
     });
