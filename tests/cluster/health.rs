@@ -32,6 +32,26 @@ fn a_daemon_set_that_crashes_on_the_upgraded_node_stops_the_run_there_and_is_nam
 }
 
 #[test]
+fn a_node_is_asked_for_its_pods_again_only_if_its_recovery_rests_on_them() {
+    let lab = Lab::with(0, 3);
+    deploy_on(&lab, &["worker-1"], "moves", 1, json!({}));
+    deploy(&lab, "daemonsets", "stays", 1, only_on("worker-2"));
+    let lists_during_turn_of = |node: &str| {
+        let before = lab.requests().len();
+        lab.apply(&lab.plan("drain: {}"), &["--only", node]).exits(0);
+        let since_job = lab
+            .requests()
+            .into_iter()
+            .skip(before)
+            .rev()
+            .take_while(|it| !(it.starts_with("create") && it.contains("/jobs")));
+        since_job.filter(|it| it.starts_with("list") && it.contains("spec.nodeName")).count()
+    };
+    assert_eq!(lists_during_turn_of("worker-1"), 0);
+    assert_ne!(lists_during_turn_of("worker-2"), 0);
+}
+
+#[test]
 fn a_stateful_set_loses_one_replica_and_no_more() {
     let lab = Lab::with(0, 3);
     deploy(&lab, "statefulsets", "db", 3, apart("db"));

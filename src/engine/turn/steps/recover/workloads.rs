@@ -114,18 +114,20 @@ impl WorkloadCheck {
 
     /// The watch may lag, so good news rests on a fresh list of the node's pods that agrees with it.
     pub fn confirm(&mut self, node: &Node, reply: Option<Reply>, cx: &mut Context) -> Verdict {
-        let Some(before) =
-            cx.entry.baseline.clone().filter(|before| cx.view.rules.watches_pods && !before.workloads.is_empty())
-        else {
+        let Some(before) = cx.entry.baseline.clone().filter(|_| cx.view.rules.watches_pods) else {
             return Verdict::Well;
         };
         let ready = |pod: &PodHealth| {
             (pod.is_ready() && pod.workload.as_ref().is_some_and(|of| before.workloads.contains_key(of)))
                 .then_some(pod.id)
         };
+        let watched: BTreeSet<u64> =
+            cx.view.inventory.pods().on(&node.name).filter_map(|(_, pod)| ready(pod)).collect();
+        // No verdict rests on a pod here, and the list may cost the API server a read of every pod in etcd.
+        if watched.is_empty() {
+            return Verdict::Well;
+        }
         if let Some(reply @ (Reply::Pods(_) | Reply::Refused(_))) = reply {
-            let watched: BTreeSet<u64> =
-                cx.view.inventory.pods().on(&node.name).filter_map(|(_, pod)| ready(pod)).collect();
             if matches!(reply, Reply::Pods(fresh) if watched == fresh.iter().filter_map(|pod| ready(&pod.into())).collect())
             {
                 return Verdict::Well;
