@@ -3,7 +3,9 @@
 use crate::cluster::fresh;
 use crate::measure::measure;
 use crate::support::workloads::{manifest, until_ready};
-use serde_json::{Value, json};
+use serde_json::json;
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 const NODES: usize = 200;
 const DEPLOYMENTS: usize = 500;
@@ -15,18 +17,20 @@ pub fn run() {
         let apps = || (0..DEPLOYMENTS).map(|number| format!("app-{number}"));
         apps().for_each(|app| drop(lab.create("deployments", manifest(&app, REPLICAS, json!({})))));
         apps().for_each(|app| until_ready(&lab, &app, REPLICAS));
-        std::thread::sleep(std::time::Duration::from_secs(5));
+        std::thread::sleep(Duration::from_secs(5));
         let plan = lab.plan("concurrency: 20\ndrain: {}");
         let cost = measure(&mut lab.nodeturn(&["apply", "--yes", "-f", &plan, "--health", health]));
-        // The control plane is the bottleneck, so its work and what it is left to do explain the time.
-        let is_running =
-            |pod: &&Value| pod["metadata"]["labels"]["app"].is_string() && pod["status"]["phase"] == "Running";
-        let running = lab.list("pods").iter().filter(is_running).count();
+        // The control plane is the bottleneck, and a run that does not wait for pods leaves it with work to do.
+        let (exited, ready) = (Instant::now(), || lab.world().ready.values().map(BTreeSet::len).sum::<usize>());
+        let missing = (DEPLOYMENTS * REPLICAS).saturating_sub(ready());
+        apps().for_each(|app| until_ready(&lab, &app, REPLICAS));
+        let until_whole = exited.elapsed().as_secs_f64();
         let evictions = lab.writes().iter().filter(|request| request.contains("/eviction")).count();
         let were_down = lab.world().least_ready.values().filter(|ready| **ready == 0).count();
         println!(
             "{NODES} nodes, cap 20, {DEPLOYMENTS} Deployments, health {health}: {cost}; {evictions} evictions, \
-             {running} pods running at the exit, {were_down} Deployments once had no Ready pod"
+             {missing} pods missing at the exit and back {until_whole:.0} s later, \
+             {were_down} Deployments once had no Ready pod"
         );
         cost.wall.as_secs_f64()
     });
