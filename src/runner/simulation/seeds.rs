@@ -22,14 +22,14 @@ pub fn play_all(test: &str, count: u64, play: impl AsyncFn(u64) -> Result<(), St
         for seed in upcoming.take_while(|seed| seeds.contains(seed) && failures.lock().unwrap().len() < MOST_FAILURES) {
             let played = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run_virtually(play(seed))));
             if let Err(story) = played.unwrap_or_else(|_| Err("it panicked".into())) {
+                // At once, since a long series may be cut short.
+                eprintln!("seed {seed} fails: {}", story.lines().last().unwrap());
                 failures.lock().unwrap().insert(seed, story);
             }
         }
     };
     std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(play_on))));
-    let mut failures = failures.into_inner().unwrap();
-    if let Some((seed, story)) = failures.pop_first() {
-        failures.iter().for_each(|(seed, story)| eprintln!("also seed {seed}, {}", story.lines().last().unwrap()));
+    if let Some((seed, story)) = failures.into_inner().unwrap().pop_first() {
         panic!("{story}\nseed {seed} fails; replay it with: NODETURN_SEED={seed} cargo test --lib {test}");
     }
 }
