@@ -71,6 +71,21 @@ fn a_retry_still_owes_the_reboot_that_the_first_attempt_announced() {
 }
 
 #[test]
+fn a_reboot_that_killed_the_first_pod_is_not_the_one_that_the_second_announces() {
+    let lab = Lab::with(0, 1);
+    lab.behave("worker-1", |node| node.outcome = Outcome::DieInReboot);
+    let run = lab.start(&lab.plan("cordon: true"), &["--job-retries", "1", "--follow"]);
+    run.until("the node goes down", || lab.world().behaviours["worker-1"].outcome == Outcome::Succeed);
+    lab.hold("worker-1");
+    run.until("it follows the second pod", || run.said().matches("worker-1 | upgrading").count() == 2);
+    lab.behave("worker-1", |node| node.says = "nodeturn: rebooting");
+    lab.release("worker-1");
+    run.until_it_says("worker-1 waits: the node has not rebooted");
+    lab.set_ready("worker-1", true, "third");
+    run.finish().exits(0).says("Rebooted: worker-1\n");
+}
+
+#[test]
 fn a_canary_is_promised_only_where_it_goes_first() {
     let lab = Lab::with(0, 3);
     [("worker-1", "a"), ("worker-2", "a"), ("worker-3", "b")]

@@ -66,6 +66,8 @@ pub struct Facts {
     /// Turns that have had an upgrade Job, and nothing since that would justify another.
     had_a_job: BTreeSet<Turn>,
     succeeded: BTreeSet<Turn>,
+    /// Each node's boot ID when its latest upgrade Job was made.
+    boot_ids: BTreeMap<Name, String>,
     /// Listed turns whose node had a Ready pod of the DaemonSet when they began.
     began_well: BTreeSet<Turn>,
     /// When each app was last touched by its owner, or by bad luck.
@@ -384,9 +386,11 @@ impl Witness {
             }
             let is_first_turn = self.facts.borrow().began_well.contains(&(plan.to_owned(), name.clone()))
                 && !self.facts.borrow().has_lost_a_state;
-            // A node that has registered again has a new boot ID.
-            let is_first_turn = is_first_turn && !self.facts.borrow().registered.contains_key(name);
-            self.demand(!(is_first_turn && model.rebooting.contains(name) && self.entry(plan, name).is_some()), || {
+            // The model's pods live through a reboot, so a new boot ID may stem from an earlier Job, or from registering.
+            let owes_reboot = model.rebooting.contains(name)
+                && self.facts.borrow().boot_ids.get(name).is_none_or(|before| *before == node.boot_id)
+                && !self.facts.borrow().registered.contains_key(name);
+            self.demand(!(is_first_turn && owes_reboot && self.entry(plan, name).is_some()), || {
                 format!("proof: {name} is labelled before its reboot")
             });
             self.demand(has_run && is_well, || format!("proof: {name} is labelled done for {plan}, but is not well"));
@@ -413,6 +417,7 @@ impl Witness {
         let was_rejected = model.pods.values().any(|pod| pod.node == *name && pod.rejected && pod.job().is_some());
         self.demand(is_first || was_rejected, || format!("G7: {name} gets a second upgrade Job"));
         self.facts.borrow_mut().begun.insert(turn);
+        self.facts.borrow_mut().boot_ids.extend(model.nodes.get(name).map(|node| (name.clone(), node.boot_id.clone())));
 
         let facts = self.facts.borrow();
         let running =

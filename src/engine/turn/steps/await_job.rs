@@ -47,6 +47,8 @@ struct AwaitJob {
     running_since: Option<Duration>,
     followed: Option<Name>,
     has_had_pod: bool,
+    /// The pod that the Job tries again with, and the node's boot ID when that pod appeared.
+    retry: Option<(Name, String)>,
 }
 
 enum JobState {
@@ -72,7 +74,9 @@ impl Step for AwaitJob {
         if let Some(newest) = pods.last() {
             self.follow_log(newest, cx);
         }
-        cx.entry.rebooting |= is_upgrade && pods.iter().any(|pod| pod.says_rebooting);
+        if is_upgrade {
+            self.note_announced_reboot(node, &pods, cx);
+        }
         let last_words = pods.iter().find(|pod| pod.phase == PodPhase::Succeeded);
         let is_untouched = cx.entry.failure.is_none() && cx.view.rules.may_find_nothing;
         match self.state(node, job, &pods, cx) {
@@ -112,6 +116,21 @@ impl AwaitJob {
     fn begin(kind: JobKind, cx: &mut Context) -> Box<dyn Step> {
         let trust_cache_from = cx.notes.launch.created.take().map_or(Duration::ZERO, |at| at + WATCH_LAG);
         Box::new(Self { kind, name: cx.job_name(kind), trust_cache_from, ..Self::default() })
+    }
+
+    /// A reboot that killed one pod must not pass for the reboot that the next one announces.
+    fn note_announced_reboot(&mut self, node: &Node, pods: &[&Pod], cx: &mut Context) {
+        if let [_, .., newest] = pods
+            && !newest.has_ended()
+            && self.retry.as_ref().is_none_or(|(pod, _)| *pod != newest.name)
+        {
+            self.retry = Some((newest.name.clone(), node.boot_id.clone()));
+        }
+        let Some(announcer) = pods.iter().find(|pod| pod.says_rebooting && !cx.entry.rebooting) else { return };
+        cx.entry.rebooting = true;
+        if let Some((_, boot_id)) = self.retry.take_if(|(pod, _)| *pod == announcer.name) {
+            cx.entry.boot_id = boot_id;
+        }
     }
 
     fn state(&mut self, node: &Node, job: Option<&Job>, pods: &[&Pod], cx: &mut Context) -> JobState {
