@@ -7,8 +7,9 @@ const FAILURE: [&str; 2] = ["--simulate-failure", "worker-2"];
 fn pin(name: &str, text: &str) {
     let filters = vec![
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]"),
+        // The day first, since it is known by the date that follows it.
+        (r"[A-Z][a-z]{2} (\d{4}-\d\d-\d\d)", "[day] $1"),
         (r"\d{4}-\d\d-\d\d [\d:]+ UTC", "[time]"),
-        (r"[A-Z][a-z]{2} \d{4}-\d\d-\d\d", "[day]"),
         // Job names differ from run to run.
         (r"(-on-[a-z]+-\d)-[0-9a-f]{10}", "$1-[id]"),
     ];
