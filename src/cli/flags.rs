@@ -231,7 +231,7 @@ pub struct Rollout {
     #[arg(long, conflicts_with = "wait_for_window")]
     pub ignore_window: bool,
     /// Start no node that would not be done by this time, or by the end of its window
-    #[arg(long, value_name = "TIME|window", value_parser = FinishBy::parse)]
+    #[arg(long, value_name = "TIME|window", value_parser = |text: &str| FinishBy::parse(text, &jiff::Zoned::now()))]
     pub finish_by: Option<FinishBy>,
     /// How long to wait for a lock holder that is alive; a silent one is always waited out
     #[arg(long, value_name = "DURATION", default_value = "0", value_parser = duration::parse)]

@@ -1,7 +1,7 @@
 //! `--finish-by`: no node starts that would not be done by then.
 
 use super::Rules;
-use jiff::Timestamp;
+use jiff::{Timestamp, Zoned};
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug)]
@@ -12,12 +12,11 @@ pub enum FinishBy {
 }
 
 impl FinishBy {
-    /// A time of day means its next occurrence here.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    /// A time of day means its next occurrence after `now`, in that time zone.
+    pub fn parse(text: &str, now: &Zoned) -> Result<Self, String> {
         let next = |time| {
-            let now = jiff::Zoned::now();
             let today = now.with().time(time).build().ok()?;
-            Some(if today > now { today } else { today.tomorrow().ok()? }.timestamp())
+            Some(if today > *now { today } else { today.tomorrow().ok()? }.timestamp())
         };
         let time = text.parse().ok().or_else(|| next(crate::plan::parse_time(text)?));
         let window = (text == "window").then_some(Self::Window);
