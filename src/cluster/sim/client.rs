@@ -2,6 +2,7 @@
 
 use super::model::{Model, Run};
 use super::network::{Calm, Network, Write};
+use super::{controllers, residents};
 use crate::cluster::{Announcement, ApiError, Cause, PodQuery, Reads, Records, Removal, Stream, Writes};
 use crate::job::{JobOptions, JobOrder};
 use crate::model::{
@@ -82,9 +83,9 @@ impl Simulated {
             unchanged(&pod.revision, removal.revision.as_ref().unwrap_or(&pod.revision))?;
             network.witness(model, Write::RemovePod(&pod));
             if !pod.labels.has(keys::CONTROLLER) {
-                return model.evict(&pod, ask_budgets);
+                return residents::evict(model, &pod, ask_budgets);
             }
-            model.delete_pod(&pod.name, removal.grace_period == Some(0));
+            controllers::delete_pod(model, &pod.name, removal.grace_period == Some(0));
             Ok(())
         })
         .await
@@ -237,7 +238,7 @@ impl Writes for Simulated {
             network.policy()?;
             swappable(model.jobs.get(&order.name).map(|run| &run.job.revision), None)?;
             network.witness(model, Write::CreateJob(&plan, &order));
-            Ok(model.add_job(run))
+            Ok(controllers::add_job(model, run))
         })
         .await
     }
@@ -247,7 +248,7 @@ impl Writes for Simulated {
         self.call(move |model, network| {
             unchanged(&found(model.jobs.get(&job.name))?.job.revision, &job.revision)?;
             network.witness(model, Write::DeleteJob(&job));
-            model.delete_job(&job.name);
+            controllers::delete_job(model, &job.name);
             Ok(())
         })
         .await
@@ -258,7 +259,7 @@ impl Writes for Simulated {
         self.call(move |model, _| {
             found(model.change_job(&name, |run| (run.job.has_ttl, run.job.is_kept) = (true, ttl == Job::KEPT)))?;
             if ttl != Job::KEPT {
-                model.later(ttl, move |model| model.delete_job(&name));
+                model.later(ttl, move |model| controllers::delete_job(model, &name));
             }
             Ok(())
         })
@@ -278,7 +279,7 @@ impl Writes for Simulated {
         self.call(move |model, network| {
             network.policy()?;
             swappable(model.pods.get(&pod.name).map(|pod| &pod.revision), None)?;
-            model.add_probe(pod);
+            controllers::add_probe(model, pod);
             Ok(())
         })
         .await
@@ -294,12 +295,12 @@ impl Writes for Simulated {
 
     async fn set_loose(&self, pod: &Pod, plan: &PlanId) -> Result<()> {
         let (pod, plan) = (pod.clone(), plan.to_string());
-        self.call(move |model, _| found(model.set_loose(&pod, plan))).await
+        self.call(move |model, _| found(residents::set_loose(model, &pod, plan))).await
     }
 
     async fn give_back(&self, pod: &Pod, _: &SurgeMark) -> Result<()> {
         let pod = pod.clone();
-        self.call(move |model, _| found(model.give_back(&pod))).await
+        self.call(move |model, _| found(residents::give_back(model, &pod))).await
     }
 }
 

@@ -4,11 +4,11 @@
 //! and `client` is one process's way to it. Time is tokio's, which the caller has paused.
 
 mod client;
-mod controllers;
+pub mod controllers;
 mod model;
 mod network;
 mod objects;
-mod residents;
+pub mod residents;
 mod sample;
 mod saved;
 

@@ -71,7 +71,7 @@ pub struct Model {
     pub behaviours: BTreeMap<Name, Behaviour>,
     pub workloads: Workloads,
     /// Made when the first pod needs a node.
-    pub(super) placement: Option<Placement>,
+    placement: Option<Placement>,
     /// Nodes on which every workload's pod crashes.
     pub broken: BTreeSet<Name>,
     /// Nodes whose announced reboot has yet to begin.
@@ -139,6 +139,25 @@ impl Model {
 
     pub fn behaviour(&self, node: &str) -> Behaviour {
         self.behaviours.get(node).cloned().unwrap_or_default()
+    }
+
+    pub fn pods_of(&self, job: &str) -> impl Iterator<Item = &Pod> {
+        let own = self.pods.range::<str, _>((std::ops::Bound::Included(job), std::ops::Bound::Unbounded));
+        own.take_while(move |(name, _)| name.starts_with(job))
+            .map(|(_, pod)| pod)
+            .filter(move |pod| pod.job() == Some(job))
+    }
+
+    pub(super) fn placement(&mut self) -> &Placement {
+        self.placement.get_or_insert_with(|| {
+            let mut placement = Placement::new(self.workloads.catalogue.clone());
+            self.nodes.iter().for_each(|(name, node)| placement.set_node(name, Some(node.clone())));
+            self.workloads
+                .all_pods()
+                .filter(|pod| pod.takes_room())
+                .for_each(|pod| placement.add(&pod.node, pod.into()));
+            placement
+        })
     }
 
     pub fn residents(&self, node: &str) -> &[Pod] {

@@ -2,7 +2,7 @@
 
 use super::scenario::{chance, seconds};
 use super::witness::{PLANTED, Witness};
-use crate::cluster::sim::{Model, Run};
+use crate::cluster::sim::{Model, Run, controllers};
 use crate::model::{Job, JobKind, Name, Node, NoteKind, Owner, PlanId, Pod, PodPhase, keys};
 use fastrand::Rng;
 use std::rc::Rc;
@@ -31,7 +31,7 @@ impl Accident<'_> {
             }
             (1, Some(job), _) => {
                 self.witness.excuse(self.model, &job.plan, &name);
-                self.model.delete_job(&job.name);
+                controllers::delete_job(self.model, &job.name);
                 "its Job is deleted"
             }
             (2, Some(job), _) => {
@@ -40,7 +40,7 @@ impl Accident<'_> {
                 "its Job is deleted, and the pods are orphaned"
             }
             (3, _, Some(pod)) => {
-                self.model.delete_pod(&pod, false);
+                controllers::delete_pod(self.model, &pod, false);
                 "its pod is deleted"
             }
             (4, ..) => {
@@ -193,7 +193,7 @@ impl Accident<'_> {
         };
         // Ours hangs, so that only the sweep can end it.
         let takes = if controller == keys::US { Duration::from_secs(1 << 20) } else { seconds(self.rng, 60) };
-        self.model.add_job(Run { job, takes: Some(takes), ..Run::default() });
+        controllers::add_job(self.model, Run { job, takes: Some(takes), ..Run::default() });
         what
     }
 }

@@ -2,7 +2,7 @@
 
 use super::scenario::{Scenario, chance, seconds};
 use super::seeds::play_all;
-use crate::cluster::sim::{Behaviour, Model, Simulated};
+use crate::cluster::sim::{Behaviour, Model, Simulated, residents};
 use crate::engine::Mode;
 use crate::model::{Event, Name, Outcome, Sink, Tally};
 use crate::plan::{Share, Switch};
@@ -109,7 +109,7 @@ fn mend_what_cannot_be_seen(model: &mut Model, watches_health: bool) {
         let mut entries =
             model.states.values().flat_map(|stored| &stored.state).filter_map(|state| state.applying.get(&node));
         if !watches_health || model.residents(&node).is_empty() || !entries.any(|entry| entry.phase.is_underway()) {
-            model.set_broken(&node, false);
+            residents::set_broken(model, &node, false);
         }
     }
 }

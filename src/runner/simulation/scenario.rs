@@ -1,6 +1,6 @@
 //! A fleet and its plans, drawn from a seed.
 
-use crate::cluster::sim::{Behaviour, Model};
+use crate::cluster::sim::{Behaviour, Model, controllers};
 use crate::job::JobOptions;
 use crate::model::{Name, Node};
 use crate::plan::{Plan, Share};
@@ -60,7 +60,7 @@ impl Scenario {
             };
             model.borrow_mut().behaviours.insert(name.clone(), behaviour);
             if has_lease {
-                model.borrow().beat(name);
+                controllers::beat(&model.borrow(), name);
             }
         }
         Self {

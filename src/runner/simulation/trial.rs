@@ -6,7 +6,7 @@ use super::network::{Faults, Flaky};
 use super::scenario::{Scenario, chance, seconds};
 use super::seeds::{play_all, run_virtually};
 use super::witness::{PLANTED, Witness};
-use crate::cluster::sim::Simulated;
+use crate::cluster::sim::{Simulated, residents};
 use crate::engine::Mode;
 use crate::model::{Entry, Halt, Job, Name, Tally, keys};
 use crate::plan::{Plan, Share};
@@ -239,7 +239,7 @@ impl Trial {
             (behaviour.failing_pods, behaviour.network_outage, behaviour.breaks_pods) = (0, None, false);
         }
         let broken = self.scenario.model.borrow().broken.clone();
-        broken.iter().for_each(|node| self.scenario.model.borrow_mut().set_broken(node, false));
+        broken.iter().for_each(|node| residents::set_broken(&mut self.scenario.model.borrow_mut(), node, false));
         // An early run may only find out about a failure, or meet a node that is still down.
         let settled = Instant::now() + Duration::from_secs(251);
         let mut is_finished = false;

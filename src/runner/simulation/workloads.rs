@@ -2,7 +2,7 @@
 
 use super::scenario::{chance, seconds};
 use super::witness::Witness;
-use crate::cluster::sim::Model;
+use crate::cluster::sim::{Model, residents};
 use crate::model::{Budget, Footprint, Name, Node, Owner, Pod, PodPhase, Quantity, Selector, Workload, Workloads};
 use fastrand::Rng;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
@@ -94,7 +94,7 @@ pub fn churn(rng: &mut Rng, model: &mut Model, witness: &Witness) -> String {
             "is scaled away"
         }
         1 if app != AGENT => {
-            model.replace(chosen.clone(), None);
+            residents::replace(model, chosen.clone(), None);
             "gets a sibling"
         }
         2 if app != "web" => {
@@ -110,7 +110,7 @@ pub fn churn(rng: &mut Rng, model: &mut Model, witness: &Witness) -> String {
         _ => {
             model.set_resident(&crashing(chosen.clone()), true);
             let (node, uid) = (chosen.node.clone(), chosen.uid.clone());
-            model.later(seconds(rng, 30), move |model| model.run_resident(&node, &uid));
+            model.later(seconds(rng, 30), move |model| residents::run_resident(model, &node, &uid));
             "flaps"
         }
     };
