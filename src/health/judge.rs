@@ -103,8 +103,7 @@ impl<'a> Case<'a> {
             let pod = scope.pods.get(*id)?;
             let course = ledger.course(*id)?;
             // A replacement that has yet to serve is not excused because its own node's turn has come.
-            let is_out = |turn: &Turn| turn.role == Role::Out && turn.entry.node == *pod.home();
-            let is_unplaced = unit.node.is_none() && !course.has_been_ready && scope.turns.iter().any(is_out);
+            let is_unplaced = unit.node.is_none() && !course.has_been_ready && scope.is_out(pod.home());
             let place = if pod.home().is_empty() || is_unplaced { Place::Untouched } else { (scope.place)(pod.home()) };
             Some(Shaky { pod, course, place })
         };
@@ -297,8 +296,7 @@ impl<'a> Case<'a> {
         // A StatefulSet makes no pod in place of one that is stuck on a node that is down.
         let pods = scope.pods.of(&unit.workload).filter(|_| unit.workload.kind() != "Deployment");
         let terminating = pods.filter(|pod| pod.readiness == Readiness::Terminating);
-        let is_owed = |node: &Name| scope.turns.iter().any(|turn| turn.role == Role::Out && turn.entry.node == *node);
-        let stuck = count(terminating.filter(|pod| (scope.place)(&pod.node) == Place::Away && !is_owed(&pod.node)));
+        let stuck = count(terminating.filter(|pod| (scope.place)(&pod.node) == Place::Away && !scope.is_out(&pod.node)));
         let has = (record.live + owed + stuck) as usize;
         let budgets = record.footprint.iter().flat_map(|it| scope.budgets.selecting(&it.namespace, &it.labels));
         match spec.replicas {

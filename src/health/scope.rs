@@ -19,6 +19,11 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    /// Whether the node is in its turn, and not back yet.
+    pub fn is_out(&self, node: &str) -> bool {
+        self.turns.iter().any(|turn| turn.role == Role::Out && *turn.entry.node == *node)
+    }
+
     /// False if the scheduler must have another reason to refuse it.
     pub fn lacks_room(&self, pod: &PodHealth) -> bool {
         self.placement.zip(pod.footprint.as_ref()).is_none_or(|(placement, pod)| placement.may_lack_room(pod))

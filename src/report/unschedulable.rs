@@ -24,6 +24,13 @@ pub enum Unschedulable {
     Spread,
 }
 
+impl Unschedulable {
+    /// Whether it could pass if other pods were not where they are.
+    pub fn is_for_other_pods(&self) -> bool {
+        matches!(self, Self::Resource(_) | Self::HostPort(_) | Self::AntiAffinity | Self::Affinity | Self::Spread)
+    }
+}
+
 fn shortage(resource: &str) -> String {
     match resource {
         "pods" => "the other nodes have all the pods that they can take".into(),

@@ -27,7 +27,7 @@ pub fn of_node(node: &Node, view: View, parts: &mut RolloutParts) -> Option<Obst
     if !parts.slots.list().entries().is_empty() && bytes > BASELINE_BYTES {
         return Some(Obstacle::StateFull);
     }
-    health::left_short(node, view, parts).map(Into::into)
+    health::held_by_failed_node(node, view, parts).map(Into::into)
 }
 
 /// `--max-unavailable`. A node that is out already costs nothing.

@@ -142,7 +142,7 @@ pub fn is_overdue(unwell: &Unwell, stalled: Duration, view: View, parts: &mut Ro
 }
 
 /// A workload that a failed node has left short must not lose another pod.
-pub fn left_short(node: &Node, view: View, parts: &mut RolloutParts) -> Option<Unwell> {
+pub fn held_by_failed_node(node: &Node, view: View, parts: &mut RolloutParts) -> Option<Unwell> {
     if !turns(None, view, parts).iter().any(|turn| turn.role == Role::Held) {
         return None;
     }

@@ -172,8 +172,7 @@ impl Placement {
 
     /// Whether other pods may be all that keeps it from a node.
     pub fn may_lack_room(&self, pod: &Rc<Footprint>) -> bool {
-        let is_for_room = |why| why >= Unschedulable::Resource(String::new());
-        !self.catalogue.can_judge(pod) || self.find_node(pod).is_err_and(is_for_room)
+        !self.catalogue.can_judge(pod) || self.find_node(pod).is_err_and(|why| why.is_for_other_pods())
     }
 
     pub(super) fn choose(&self, pod: &Rc<Footprint>, fit: &PodFit) -> Result<Name, Unschedulable> {
