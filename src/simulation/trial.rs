@@ -6,7 +6,7 @@ use super::network::{Faults, Flaky};
 use super::outputs;
 use super::scenario::{Scenario, chance, seconds};
 use super::seeds::{play_all, run_virtually};
-use super::witness::{PLANTED, Witness};
+use super::witness::{PLANTED, Witness, see_success};
 use crate::cluster::sim::{Simulated, residents};
 use crate::objects::{Job, Name, Node, keys};
 use crate::plan::{Plan, Share};
@@ -195,7 +195,7 @@ impl Trial {
             && self.processes.get() == number
             && !had_company
         {
-            witness.see_success(&self.scenario.model.borrow(), &request, started);
+            see_success(witness, &self.scenario.model.borrow(), &request, started);
         }
         Some(report)
     }
