@@ -306,7 +306,7 @@ impl Rollout {
                 WorkKey::Refresh(node) => touch_node(&node, parts),
                 WorkKey::Probe(ProbeKind::Pull, node) => parts.pulls.look(&node, reply, view, &mut parts.out),
                 WorkKey::Probe(ProbeKind::Sandbox, node) => parts.sandboxes.look(&node, reply, view, &mut parts.out),
-                WorkKey::Owner(workload) => health::note_owner(workload, reply, parts),
+                WorkKey::Owner(workload) => health::note_owner(workload, reply, view, parts),
                 WorkKey::Gates => {
                     parts.gates.note_reply(reply, view, &mut parts.out);
                     parts.holders.nodes.extend(parts.gates.last().into_iter().flat_map(Readings::holders));

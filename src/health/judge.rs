@@ -296,7 +296,8 @@ impl<'a> Case<'a> {
         // A StatefulSet makes no pod in place of one that is stuck on a node that is down.
         let pods = scope.pods.of(&unit.workload).filter(|_| unit.workload.kind() != "Deployment");
         let terminating = pods.filter(|pod| pod.readiness == Readiness::Terminating);
-        let stuck = count(terminating.filter(|pod| (scope.place)(&pod.node) == Place::Away && !scope.is_out(&pod.node)));
+        let stuck =
+            count(terminating.filter(|pod| (scope.place)(&pod.node) == Place::Away && !scope.is_out(&pod.node)));
         let has = (record.live + owed + stuck) as usize;
         let budgets = record.footprint.iter().flat_map(|it| scope.budgets.selecting(&it.namespace, &it.labels));
         match spec.replicas {

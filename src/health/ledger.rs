@@ -144,6 +144,7 @@ impl Ledger {
             let excuse = [0, pod.template].iter().find_map(|it| baseline.unwell.get(&(unit.fingerprint() ^ it)));
             Standing { had: excuse.map_or(0, |it| it.ready), excuse: excuse.copied(), ..Standing::default() }
         });
+        standing.is_only_starting &= pod.has_clean_record();
         record.learn(pod);
         record.live += 1;
         record.change_template(pod.template, |template| {
@@ -205,10 +206,13 @@ impl Ledger {
         }
         // Nothing brings back a pod that has no owner.
         let is_bare = unit.workload.kind() == "Pod" && !record.is_static;
-        standing.had = standing.had.max(standing.well).min(if is_bare { standing.live() } else { u32::MAX });
+        standing.had = standing.had.max(standing.proven()).min(if is_bare { standing.live() } else { u32::MAX });
         standing.short_since = (standing.steady() < standing.had).then(|| standing.short_since.unwrap_or(now));
         if standing.has_outlived_its_excuse() {
             standing.excuse = None;
+            if std::mem::take(&mut standing.is_only_starting) {
+                record.vouch_for_steady_templates();
+            }
             self.baseline.unwell.remove(&unit.fingerprint());
             self.baseline.serial += 1;
         }

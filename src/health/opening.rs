@@ -37,7 +37,7 @@ pub fn open<'e>(listed: impl Iterator<Item = &'e Entry>, present: &Present) -> L
     let pods = services(&mut ledger, present);
     let is_looping = |pod: &PodHealth| first_course(pod, present, false).is_some_and(|course| course.was_looping);
     let looping: BTreeSet<_> = pods.iter().filter(|it| is_looping(it.1)).map(|(of, pod)| (*of, pod.template)).collect();
-    for (workload, pod) in pods {
+    for &(workload, pod) in &pods {
         // A young pod counts as well, unless it may only be before the crash that its siblings keep having.
         let course = first_course(pod, present, false)
             .map(|course| Course {
@@ -62,6 +62,7 @@ pub fn open<'e>(listed: impl Iterator<Item = &'e Entry>, present: &Present) -> L
     let whole: BTreeSet<Unit> = whole.map(|(unit, _)| unit).collect();
     excuse_as_they_are(&mut ledger, |unit| !whole.contains(unit));
     expect_listed(&mut ledger, listed);
+    mark_only_starting(&mut ledger, &pods);
     refresh_all(&mut ledger, present.now);
     ledger
 }
@@ -108,6 +109,7 @@ pub fn resume<'e>(stored: &Baseline, listed: impl Iterator<Item = &'e Entry>, pr
     let is_marked = |node: &&&Node| node.labels.iter().chain(node.annotations.iter()).any(|it| marks.contains(&it));
     ledger.proofs = present.nodes.iter().filter(is_marked).map(|node| (node.name.clone(), Proof::default())).collect();
     expect_later_static_pods(&mut ledger);
+    mark_only_starting(&mut ledger, &pods);
     refresh_all(&mut ledger, present.now);
     ledger
 }
@@ -189,6 +191,22 @@ fn excuse_as_they_are(ledger: &mut Ledger, is_chosen: impl Fn(&Unit) -> bool) {
         ledger.baseline.unwell.insert(unit.fingerprint(), excuse);
         if let Some(record) = ledger.records.get_mut(&unit.workload) {
             record.age = Age::Old;
+        }
+    }
+}
+
+/// Not of a workload that has a pod with a fault anywhere, since the others may only be before theirs.
+fn mark_only_starting(ledger: &mut Ledger, pods: &[(&Workload, &PodHealth)]) {
+    let Ledger { baseline, courses, units, .. } = ledger;
+    let was_starting = |pod: &PodHealth| {
+        baseline.time.is_some_and(|time| pod.created <= time && pod.was_young(time)) && pod.has_clean_record()
+    };
+    let unwell = pods.iter().filter(|(_, pod)| courses.contains_key(&pod.id));
+    let (starting, others): (Vec<_>, Vec<_>) = unwell.partition(|(_, pod)| was_starting(pod));
+    let others: BTreeSet<&Workload> = others.into_iter().map(|&(workload, _)| workload).collect();
+    for &(workload, pod) in starting.into_iter().filter(|&(workload, _)| !others.contains(workload)) {
+        if let Some(standing) = units.get_mut(&Unit::on(workload, pod.home())) {
+            standing.is_only_starting = standing.excuse.is_some();
         }
     }
 }

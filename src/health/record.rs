@@ -80,6 +80,12 @@ impl Record {
         self.change_template(template, |it| (it.has_run_well, it.is_old) = (true, true));
     }
 
+    pub fn vouch_for_steady_templates(&mut self) {
+        for template in self.templates.iter_mut().filter(|template| template.steady > 0) {
+            (template.has_run_well, template.is_old) = (true, true);
+        }
+    }
+
     pub fn runs_well(&self, template: u32) -> bool {
         self.templates.iter().any(|it| it.id == template && (it.has_run_well || it.steady > 0))
     }

@@ -16,6 +16,8 @@ pub struct Standing {
     /// How many of those have a node.
     pub placed: u32,
     pub excuse: Option<Excuse>,
+    /// Its excuse is only for pods that were starting at the baseline, and none has shown a fault since.
+    pub is_only_starting: bool,
     /// Since when it has had too few pods, with no new one becoming Ready.
     pub short_since: Option<Duration>,
 }
@@ -38,8 +40,14 @@ impl Standing {
         self.steady() < self.had || self.placed > self.excused_pods()
     }
 
+    /// The pods that it can be held to. One that was only starting counts once it is Ready, as it would have at the
+    /// baseline.
+    pub fn proven(&self) -> u32 {
+        if self.is_only_starting { self.steady() } else { self.well }
+    }
+
     /// An excuse ends only when all is well, and not while its failing pod is merely between two nodes.
     pub fn has_outlived_its_excuse(&self) -> bool {
-        self.excuse.is_some_and(|excuse| self.well == self.live() && self.well > excuse.ready)
+        self.excuse.is_some_and(|excuse| self.proven() == self.live() && self.proven() > excuse.ready)
     }
 }

@@ -1,7 +1,7 @@
 //! What a pod is one replica of.
 
 use super::wire;
-use super::{Labels, Name, keys};
+use super::{Labels, Name, NodeSelector, keys};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,8 @@ pub struct WorkloadSpec {
     pub is_ordered: bool,
     /// `None` if it has no template that we can read.
     pub template_labels: Option<Labels>,
+    /// The keys of the node labels by which its pods are placed.
+    pub node_labels: Vec<String>,
     /// Its own updates run a new pod beside an old one.
     pub can_surge: bool,
     /// Why its controller cannot create a pod, such as a full quota.
@@ -60,6 +62,7 @@ impl From<&wire::Workload> for WorkloadSpec {
             is_deleted: false,
             is_ordered: spec.pod_management_policy == "OrderedReady",
             template_labels: Some(spec.template.metadata.labels.clone()),
+            node_labels: NodeSelector::all_of(&spec.template.spec).iter().flat_map(NodeSelector::keys).collect(),
             is_rolling: match status.desired_number_scheduled {
                 Some(desired) => status.updated_number_scheduled < desired,
                 None if !status.update_revision.is_empty() => status.current_revision != status.update_revision,

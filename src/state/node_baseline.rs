@@ -10,6 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct NodeBaseline {
     /// Those that served, and had a pod on it.
     pub workloads: BTreeMap<Workload, Replicas>,
+    /// The fingerprints of its labels' keys, if it had a DaemonSet's pod.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub labels: BTreeSet<u32>,
     /// When the last container on it had started, by its own clock.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<Timestamp>,
@@ -72,6 +75,6 @@ impl NodeBaseline {
         let of_offer =
             self.offer.iter().flat_map(|it| it.taints.iter().chain(&it.drivers).chain(it.allocatable.keys()));
         let names = self.workloads.keys().map(Workload::as_str).chain(of_offer.map(String::as_str));
-        names.map(|name| name.len() + 36).sum::<usize>() + 130
+        names.map(|name| name.len() + 36).sum::<usize>() + 11 * self.labels.len() + 142
     }
 }

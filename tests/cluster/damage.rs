@@ -267,6 +267,45 @@ fn a_pod_that_was_only_starting_when_the_run_began_counts_once_it_is_ready() {
 }
 
 #[test]
+fn a_pod_that_starts_more_slowly_than_the_baseline_waits_counts_once_it_is_ready_too() {
+    let lab = Lab::with(0, 2);
+    lab.behave("worker-1", |node| node.start_time = std::time::Duration::from_secs(8));
+    lab.create("deployments", manifest("web", 1, only_on("worker-1")));
+    until("it starts", || json!(workloads::pods_of(&lab, "web")).to_string().contains("ContainerCreating"));
+    // The baseline waits no longer than this timeout.
+    let ended = lab.apply_and(&lab.plan(""), &["--health-timeout", "2s", "-o", "json"], "worker-1", || {
+        until_ready(&lab, "web", 1);
+        lab.afflict("web", Some(Ailment::Crashes));
+        until_ready(&lab, "web", 0);
+    });
+    assert_holds(&ended.exits(1).failure()["message"], "web");
+    assert_eq!(lab.started(), ["worker-1"]);
+}
+
+#[test]
+fn a_node_that_loses_the_label_that_places_a_daemon_set_fails() {
+    let term = json!({"matchExpressions": [{"key": "edge", "operator": "Exists"}]});
+    let affinity = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}});
+    for placed in [json!({"nodeSelector": {"edge": "yes"}}), json!({"affinity": {"nodeAffinity": affinity}})] {
+        let lab = Lab::with(0, 2);
+        ["worker-1", "worker-2"].iter().for_each(|node| lab.label(node, "edge", "yes"));
+        deploy(&lab, "daemonsets", "ingress", 2, placed);
+        let plan = lab.plan("");
+        let ended = lab.apply_and(&plan, &SOON, "worker-1", || {
+            lab.patch_node("worker-1", json!({"metadata": {"labels": {"edge": null}}}));
+            until("its pod is gone", || workloads::pods_of(&lab, "ingress").len() == 1);
+        });
+        assert_holds(&ended.exits(1).failure()["message"], "ingress");
+        assert_holds(&lab.apply(&plan, &SOON).exits(1).failure()["message"], "ingress");
+        assert_eq!(lab.started(), ["worker-1"]);
+
+        lab.label("worker-1", "edge", "yes");
+        until_ready(&lab, "ingress", 2);
+        lab.apply(&plan, &[]).exits(0);
+    }
+}
+
+#[test]
 fn the_first_node_goes_alone_unless_that_is_turned_off() {
     let lab = Lab::with(0, 3);
     deploy(&lab, "daemonsets", "network", 3, json!({}));

@@ -87,6 +87,20 @@ fn a_bad_release_that_leaves_an_old_pod_ready_does_not_hold_an_upgrade_of_server
 }
 
 #[test]
+fn a_node_whose_new_kernel_takes_it_out_of_a_daemon_set_does_not_fail() {
+    let lab = Lab::with(0, 2);
+    for node in ["worker-1", "worker-2"] {
+        ["kernel", "unused"].iter().for_each(|key| lab.label(node, key, "6.1"));
+    }
+    deploy(&lab, "daemonsets", "driver", 2, json!({"nodeSelector": {"kernel": "6.1"}}));
+    let ended = lab.apply_and(&lab.plan(""), &["--health-timeout", "10s"], "worker-1", || {
+        lab.patch_node("worker-1", json!({"metadata": {"labels": {"kernel": "6.12", "unused": null}}}));
+        until("its pod is gone", || workloads::pods_of(&lab, "driver").len() == 1);
+    });
+    ended.exits(0);
+}
+
+#[test]
 fn a_restart_of_a_stateful_set_that_outlasts_the_deadline_fails_nobody() {
     let lab = Lab::with(0, 2);
     deploy(&lab, "statefulsets", "db", 9, only_on("worker-1"));

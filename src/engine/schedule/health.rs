@@ -6,7 +6,7 @@ use crate::engine::lookups::gates::Readings;
 use crate::engine::view::{Mode, RolloutParts, View};
 use crate::engine::{Call, Reply};
 use crate::health::{self, Blame, Finding, Ledger, Place, Proof, Role, Scope, Turn, Unit, Verdict};
-use crate::objects::{Name, Node, PodHealth, Workload, is_only_starting, keys};
+use crate::objects::{Name, Node, PodHealth, Workload, keys};
 use crate::policy::{removal, work};
 use crate::report::{Event, NodeResult, Notice, Phase, Unwell};
 use crate::state::{Entry, NodeBaseline};
@@ -22,8 +22,6 @@ pub const LOOK_AGAIN: Duration = Duration::from_secs(1);
 const BRIEFLY: Duration = Duration::from_secs(15);
 /// A failing pod that is deleted has a successor within this time.
 const BETWEEN_PODS: Duration = Duration::from_secs(3);
-/// An older pod that is not Ready is stuck.
-const YOUNG: jiff::SignedDuration = jiff::SignedDuration::from_mins(2);
 
 pub enum Clearance {
     Clear,
@@ -88,8 +86,7 @@ fn take_baseline(view: View, parts: &mut RolloutParts) {
     let since = *parts.notices.awaits_baseline_since.get_or_insert(view.now.active);
     let deadline = since + BRIEFLY.min(view.rules.settings.health_timeout());
     let is_starting = |pod: &PodHealth| {
-        let is_young = pod.restarts == 0 && view.now.wall.duration_since(pod.created) < YOUNG;
-        is_young && is_only_starting(pod.trouble()) && !work::runs_to_an_end(pod, view.inventory.budgets())
+        pod.was_young(view.now.wall) && pod.has_clean_record() && !work::runs_to_an_end(pod, view.inventory.budgets())
     };
     if view.now.active < deadline && !parts.demands.is_fixed() && view.inventory.pods().not_ready().any(is_starting) {
         parts.out.queue.wake_at(WorkKey::Admission, deadline);
@@ -218,14 +215,21 @@ fn ask(
     verdict
 }
 
-pub fn note_owner(workload: Workload, reply: Option<Reply>, parts: &mut RolloutParts) {
+pub fn note_owner(workload: Workload, reply: Option<Reply>, view: View, parts: &mut RolloutParts) {
     let Some(Reply::ReadOwner(owner)) = reply else { return };
     if let Err(error) = &owner
         && parts.notices.owners.insert(workload.clone())
     {
         parts.out.tell(Event::Notice(Notice::OwnerNotChecked { workload: workload.clone(), error: error.clone() }));
     }
-    parts.out.tell_ledger(HealthNews::Owner(workload, owner.unwrap_or_default()));
+    let mut spec = owner.unwrap_or_default();
+    // A DaemonSet no longer counts such a node, but nobody has scaled it down.
+    let listed = turns(None, view, parts).into_iter().filter_map(|turn| view.node_of(turn.entry).zip(turn.before()));
+    let shed =
+        listed.filter(|(node, before)| health::node::has_shed(node, before, &workload, &spec, view.inventory.pods()));
+    let shed = shed.count();
+    spec.replicas = spec.replicas.map(|wanted| wanted.saturating_add(shed));
+    parts.out.tell_ledger(HealthNews::Owner(workload, spec));
 }
 
 pub fn tell_of_lasting(view: View, parts: &mut RolloutParts) {
@@ -345,6 +349,7 @@ pub fn add_newcomers(entry: &mut Entry, view: View, parts: &mut RolloutParts) {
     if !fresh.workloads.is_empty() && baseline_bytes(parts) + fresh.bytes() <= BASELINE_BYTES {
         let known = Rc::make_mut(known);
         known.workloads.extend(fresh.workloads);
+        known.labels.extend(fresh.labels);
         (known.started, known.newest_pod) = (fresh.started.max(known.started), fresh.newest_pod);
         tell_counts(entry, parts);
     }

@@ -1,7 +1,7 @@
 //! The scheduler's hard rules about where a pod may run. Preferences are left out, since they strand no pod.
 
 use crate::objects::selector::Clause;
-use crate::objects::{Labels, Name, Node, Selector};
+use crate::objects::{Labels, Name, Node, Selector, wire};
 use k8s_openapi::api::core::v1 as core;
 
 /// A node must meet all clauses of any one term.
@@ -17,6 +17,13 @@ struct NodeTerm {
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 
 impl NodeSelector {
+    /// A pod's `nodeSelector` and its required node affinity. A node must meet each.
+    pub fn all_of(spec: &wire::PodSpec) -> Vec<Self> {
+        let affinity = spec.affinity.as_deref().and_then(|affinity| affinity.node_affinity.as_ref());
+        let required = affinity.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_ref());
+        spec.node_selector.iter().map(Self::of_labels).chain(required.map(Into::into)).collect()
+    }
+
     pub fn of_labels(labels: &Labels) -> Self {
         Self(vec![NodeTerm {
             labels: labels.iter().map(|(key, value)| Clause::equals(key, value)).collect(),
@@ -29,6 +36,11 @@ impl NodeSelector {
             term.labels.iter().all(|clause| clause.matches(&node.labels))
                 && term.name.iter().all(|clause| clause.accepts(Some(&node.name)))
         })
+    }
+
+    /// Of the labels that it looks at.
+    pub fn keys(&self) -> impl Iterator<Item = String> {
+        self.0.iter().flat_map(|term| &term.labels).map(|clause| clause.key.clone())
     }
 
     /// The names or host names of the only nodes that can match, if it gives them.

@@ -54,8 +54,6 @@ impl Footprint {
         let affinity = spec.affinity.as_deref();
         let terms =
             |terms: Option<&Vec<_>>| terms.into_iter().flatten().map(|term| PodTerm::new(term, namespace)).collect();
-        let of_nodes = affinity
-            .and_then(|it| it.node_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref());
         let sidecars = spec.init_containers.iter().filter(|container| container.is_sidecar());
         let ports = spec.containers.iter().chain(sidecars).flat_map(|container| container.ports.iter());
         let host_ports = ports.filter(|port| port.host_port > 0).map(|port| HostPort {
@@ -72,11 +70,7 @@ impl Footprint {
             host_ports: host_ports.collect(),
             tolerations: spec.tolerations.clone(),
             // A DaemonSet's pod names its own node, and would be alike to no other.
-            node_selectors: if is_replaced {
-                spec.node_selector.iter().map(NodeSelector::of_labels).chain(of_nodes.map(Into::into)).collect()
-            } else {
-                Vec::new()
-            },
+            node_selectors: if is_replaced { NodeSelector::all_of(spec) } else { Vec::new() },
             affinity: terms(
                 affinity.and_then(|it| {
                     it.pod_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref()

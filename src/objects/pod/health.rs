@@ -2,8 +2,10 @@
 
 use crate::objects::wire::{self, FromWire};
 use crate::objects::{Footprint, Name, Pod, PodPhase, Workload, keys, names};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use std::rc::Rc;
+
+const YOUNG: SignedDuration = SignedDuration::from_mins(2);
 
 #[derive(Clone, Debug)]
 pub struct PodHealth {
@@ -67,6 +69,16 @@ impl PodHealth {
             Readiness::NotReady(trouble) | Readiness::Ended(trouble) => trouble.as_deref(),
             _ => None,
         }
+    }
+
+    /// It has never restarted, and Kubernetes has nothing against it.
+    pub fn has_clean_record(&self) -> bool {
+        self.restarts == 0 && is_only_starting(self.trouble())
+    }
+
+    /// Whether it was so new at that time that it need not have been Ready. An older pod that is not Ready is stuck.
+    pub fn was_young(&self, time: Timestamp) -> bool {
+        time.duration_since(self.created) < YOUNG
     }
 
     /// Where it runs, or where alone it can. Empty if that is for the scheduler to say.

@@ -23,6 +23,10 @@ use tokio::time::{Instant, sleep};
 const WELL: Duration = Duration::from_secs(65);
 /// Five renewals of an API server's Lease.
 const SILENCE: Duration = Duration::from_secs(50);
+/// A label of every node.
+const OS: &str = "kubernetes.io/os";
+/// Longer than the baseline waits.
+const SLOW_START: Duration = Duration::from_secs(25);
 
 #[derive(Clone, Copy, Debug, PartialEq, VariantArray)]
 pub enum Harm {
@@ -151,7 +155,8 @@ impl Harm {
                 App { replicas: 7, ..app(rng.choice([deployment, Kind::StatefulSet]).unwrap()) }
             }
             Self::StaticPodVanishes => App::new(Kind::Static { only_on_servers: false }, "kube-system/kube-vip", 0),
-            Self::DaemonSetNoLongerFits | Self::NewDaemonSetFails => app(Kind::DaemonSet),
+            Self::DaemonSetNoLongerFits => App { node_label: Some(OS), ..app(Kind::DaemonSet) },
+            Self::NewDaemonSetFails => app(Kind::DaemonSet),
             Self::NewDnsFails | Self::SystemAppDeleted => App::new(deployment, "kube-system/coredns", 1),
             Self::ControllerFails => App { replicas: rng.usize(1..=2), ..app(deployment) },
             _ => app(deployment),
@@ -174,7 +179,7 @@ impl Damage {
         stage.witness.tell(format!("damage: {harm:?}, {moment:?}, {:?}, sparing {spared}", victim.borrow().kind));
         set_scene(stage, harm, &victim, rng);
         let (stage, rng, seen_jobs) = (stage.clone(), rng.fork(), BTreeSet::new());
-        let is_excused = harm == Harm::HealedAppFailsAgain;
+        let is_excused = harm == Harm::HealedAppFailsAgain || victim.borrow().start_time == SLOW_START;
         let mut damage =
             Self { harm, moment, stage, rng, victim, is_excused, spared, seen_jobs, due: None, wound: None };
         if moment == Moment::BeforeTheRun {
@@ -210,8 +215,10 @@ impl Damage {
 
     fn is_victim_well(&self) -> bool {
         let (model, victim) = (self.stage.world.model.borrow(), self.victim.borrow());
-        let is_well = |pod: &Pod| pod.ready && pod.since < Some(model.now() - WELL);
-        victim.ailments.is_empty() && victim.pods(&model).all(is_well)
+        // What was only starting counts as soon as a run has seen it Ready.
+        let wait = if victim.start_time == SLOW_START { 3 * TICK } else { WELL };
+        let is_well = |pod: &Pod| pod.ready && pod.since < Some(model.now() - wait);
+        victim.ailments.is_empty() && victim.pods(&model).next().is_some() && victim.pods(&model).all(is_well)
     }
 
     fn culprit(&mut self) -> Option<Name> {
@@ -333,6 +340,14 @@ impl Damage {
                 victim.borrow_mut().missing_on = Some(node.clone());
                 return Box::new(move |model| !victim.borrow().pods(model).any(|pod| here.covers(pod)));
             }
+            // After its turn, a node that loses a label is somebody's way to move the DaemonSet off it.
+            Harm::DaemonSetNoLongerFits if self.moment == Moment::WithJob && rng.bool() => {
+                self.stage.witness.tell("damage: the node loses the label that selects it".into());
+                world.model.borrow_mut().change_node(node, |node| node.labels.set(OS, None));
+                return Box::new(move |model| {
+                    !victim.borrow().pods(model).any(|it| here.covers(it) && it.deleted.is_none())
+                });
+            }
             Harm::DaemonSetNoLongerFits => {
                 ail(Symptom::Unschedulable, here.clone());
                 delete_here();
@@ -413,6 +428,7 @@ impl Damage {
         model.change_node(&node, |node| {
             (node.taints, node.allocatable, node.is_etcd_voter) =
                 (before.taints, before.allocatable, before.is_etcd_voter);
+            node.labels.set(OS, before.labels.get(OS));
         });
         world::set_drivers(model, &node, true);
         if self.harm == Harm::NewVolumeFaults {
@@ -435,6 +451,10 @@ impl Damage {
 fn set_scene(stage: &Rc<Stage>, harm: Harm, victim: &AppRef, rng: &mut Rng) {
     let is_starting = matches!(harm, Harm::PodsFail | Harm::ControllerFails | Harm::NeverReplaced) && chance(rng, 30);
     victim.borrow_mut().is_stuck = is_starting;
+    // Only a run that lives can know that it became Ready.
+    if is_starting && harm != Harm::NeverReplaced && stage.fleet.crashes == 0 && rng.bool() {
+        victim.borrow_mut().start_time = SLOW_START;
+    }
     stage.world.age();
     if harm == Harm::HealedAppFailsAgain {
         victim.borrow_mut().ailments.push(Ailment(Symptom::CRASH_LOOP, Scope::All));

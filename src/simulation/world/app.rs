@@ -1,7 +1,7 @@
 //! A workload as its owner wants it, and what ails its pods.
 
 use crate::cluster::sim::Model;
-use crate::objects::{Footprint, Name, Owner, Pod, Resources, Workload};
+use crate::objects::{Footprint, Name, Node, Owner, Pod, Resources, Workload};
 use jiff::Timestamp;
 use std::rc::Rc;
 use std::time::Duration;
@@ -81,6 +81,8 @@ pub struct App {
     pub is_stuck: bool,
     /// The node that has lost the manifest of this static pod.
     pub missing_on: Option<Name>,
+    /// A DaemonSet runs only on the nodes that have this label.
+    pub node_label: Option<&'static str>,
     /// The first that fits a pod counts.
     pub ailments: Vec<Ailment>,
     /// A story is using it, so no other may.
@@ -153,6 +155,7 @@ impl App {
             is_deleted: false,
             is_stuck: false,
             missing_on: None,
+            node_label: None,
             ailments: Vec::new(),
             is_taken: false,
             footprint: footprint.shared(),
@@ -175,6 +178,10 @@ impl App {
 
     pub fn pods<'m>(&self, model: &'m Model) -> impl Iterator<Item = &'m Pod> {
         model.all_residents().filter(|pod| self.owns(pod))
+    }
+
+    pub fn selects(&self, node: &Node) -> bool {
+        self.node_label.is_none_or(|key| node.labels.has(key))
     }
 
     pub fn symptom(&self, pod: &Pod) -> Option<Symptom> {

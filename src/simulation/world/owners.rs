@@ -91,7 +91,11 @@ fn daemon_set(model: &Model, app: &App, pods: &[&Pod]) -> Vec<Change> {
     let is_bare = |node: &&Name| pods.iter().all(|pod| pod.meant_for.as_ref().unwrap_or(&pod.node) != *node);
     let create =
         |node: &Name| Change::Create { suffix: String::new(), template: app.template, node: Some(node.clone()) };
-    let mut changes: Vec<Change> = model.nodes.keys().filter(is_bare).map(create).collect();
+    let selected = model.nodes.values().filter(|node| app.selects(node)).map(|node| &node.name);
+    let mut changes: Vec<Change> = selected.filter(is_bare).map(create).collect();
+    let is_unwanted =
+        |pod: &Pod| pod.deleted.is_none() && model.nodes.get(&pod.node).is_some_and(|it| !app.selects(it));
+    changes.extend(pods.iter().filter(|pod| is_unwanted(pod)).map(|pod| delete(pod)));
     if changes.is_empty() && pods.iter().all(|pod| serves(pod)) {
         changes.extend(pods.iter().find(|pod| pod.template != app.template).map(|pod| delete(pod)));
     }
@@ -120,7 +124,7 @@ fn static_pods(model: &Model, app: &App, only_on_servers: bool, pods: &[&Pod]) -
 pub fn report(model: &mut Model, app: &App) {
     let replicas = match app.kind {
         Kind::Static { .. } | Kind::Job => return,
-        Kind::DaemonSet => Some(model.nodes.len()),
+        Kind::DaemonSet => Some(model.nodes.values().filter(|node| app.selects(node)).count()),
         Kind::Custom { has_count: false } | Kind::InstanceManager | Kind::Build => None,
         _ => Some(app.replicas),
     };
@@ -129,6 +133,7 @@ pub fn report(model: &mut Model, app: &App) {
         created: app.created,
         is_rolling: app.is_rolling,
         can_surge: app.can_surge,
+        node_labels: app.node_label.into_iter().map(Into::into).collect(),
         ..WorkloadSpec::default()
     };
     let owners = model.owners.get_or_insert_default();
