@@ -14,7 +14,7 @@ use std::time::Duration;
 
 /// What an owner has said counts for this long.
 const READ_AGAIN: Duration = Duration::from_secs(3);
-/// A controller makes a pod within moments. If nothing says how many it wants, one is waited for this long.
+/// A controller that wants a pod makes it within this time.
 const TO_BE_MADE: Duration = Duration::from_secs(10);
 
 pub fn judge<'u>(units: impl IntoIterator<Item = &'u Unit>, ledger: &Ledger, scope: &Scope) -> Verdict {
@@ -264,21 +264,25 @@ impl<'a> Case<'a> {
         if blames.is_empty() && self.server.is_none() {
             return;
         }
+        let since = self.standing.short_since.unwrap_or(scope.now).max(place.proof().unwrap_or_default().at);
+        let weight = self.weight(unit.node.is_none() && self.is_serving(), since);
+        // Every eviction leaves such a gap, so the owner is asked only if it lasts. Until then the turn waits.
+        let is_usual = weight == Weight::Starting
+            && self.may_yet_be_made(since)
+            && blames.iter().any(|blame| matches!(blame, Blame::Turn(_)));
         let is_fresh = record.owner.as_deref().is_some_and(|(_, read)| scope.now < *read + READ_AGAIN);
-        if !record.is_static && !is_fresh {
+        if !record.is_static && !is_fresh && !is_usual {
             verdict.to_read.push((unit.workload.clone(), record.owner_api.clone()));
             verdict.is_incomplete |= record.owner.is_none();
         }
-        let since = self.standing.short_since.unwrap_or(scope.now).max(place.proof().unwrap_or_default().at);
         let unwell = match record.spec() {
             Some(spec) if spec.is_deleted && !self.has_system_newcomer => {
                 blames.clear();
                 Unwell::Deleted { workload: unit.workload.clone() }
             }
-            _ if !self.wants_more(owed, place, since) => return,
+            _ if !is_usual && !self.wants_more(owed, place, since) => return,
             _ => Unwell::PodMissing { workload: unit.workload.clone(), node: unit.node.clone() },
         };
-        let weight = self.weight(unit.node.is_none() && self.is_serving(), since);
         let finding = Finding { unit: Some(self.unit.clone()), unwell, blame: Blame::Nobody, since, weight };
         if blames.is_empty() {
             verdict.findings.push(self.blame_anywhere(finding, true));
@@ -305,8 +309,12 @@ impl<'a> Case<'a> {
             // A custom resource that exists, and has no count.
             None if spec.created.is_some() => !self.evictors.is_empty() || self.is_left_short,
             None if budgets.map(|budget| budget.wanted_pods()).any(|wanted| has < wanted) => true,
-            None => scope.now < since + TO_BE_MADE.min(scope.health_timeout / 2),
+            None => self.may_yet_be_made(since),
         }
+    }
+
+    fn may_yet_be_made(&self, missing_since: Duration) -> bool {
+        self.scope.now < missing_since + TO_BE_MADE.min(self.scope.health_timeout / 2)
     }
 }
 

@@ -17,18 +17,17 @@ pub fn run() {
         let cost =
             measure(&mut nodeturn(&["preview", "-o", "json", "-f", &plan, &format!("--simulate={}", path.display())]));
         println!("offline preview, {nodes} nodes, {pods} pods, {budgets} budgets, {megabytes} MB of JSON: {cost}");
-        for health in ["on", "off"] {
-            let mut apply =
-                nodeturn(&["apply", "-f", &plan, "--only", "worker-1.fleet.example.invalid", "--health", health]);
-            let cost = measure(apply.arg(format!("--simulate={}", path.display())));
-            println!("simulated turn of one node among them, health {health}: {cost}");
-        }
     }
 }
 
-/// Gives the numbers of its pods and budgets.
+/// The numbers of pods and budgets that go with so many nodes.
+pub fn sizes(nodes: usize) -> (usize, usize) {
+    (nodes * 30, nodes / 5)
+}
+
+/// Gives its [`sizes`].
 pub fn write_snapshot(path: &Path, nodes: usize) -> (usize, usize) {
-    let (pods, budgets) = (nodes * 30, nodes / 5);
+    let (pods, budgets) = sizes(nodes);
     let mut file = BufWriter::new(std::fs::File::create(path).unwrap());
     let objects =
         (0..nodes).map(node).chain((0..pods).map(|number| pod(number, nodes, budgets))).chain((0..budgets).map(budget));
@@ -59,7 +58,7 @@ fn conditions(kinds: &[&str]) -> Value {
         .collect()
 }
 
-fn node(number: usize) -> Value {
+pub fn node(number: usize) -> Value {
     let name = format!("worker-{number}.fleet.example.invalid");
     let labels = json!({"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "topology.kubernetes.io/zone": format!("zone-{}", number % 3)});
     let images: Value = (0..20)
@@ -70,7 +69,7 @@ fn node(number: usize) -> Value {
 }
 
 /// Every pod is under a budget, and all budgets of a namespace share one label. A tenth have anti-affinity or spread.
-fn pod(number: usize, nodes: usize, apps: usize) -> Value {
+pub fn pod(number: usize, nodes: usize, apps: usize) -> Value {
     let app = number / (nodes * 30 / apps);
     let labels = json!({"app.kubernetes.io/instance": "shop", "app.kubernetes.io/name": format!("app-{app}"), "pod-template-hash": "5f7c9d8b6"});
     let mut metadata = metadata(format!("app-{app}-5f7c9d8b6-{number}"), Some(format!("team-{}", app % 10)), labels);

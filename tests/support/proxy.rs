@@ -28,7 +28,7 @@ pub type Harms = Arc<Mutex<Vec<(&'static [&'static str], Harm)>>>;
 /// Returns a kubeconfig that leads through the proxy, and the harms that are still to be done.
 pub fn proxy(lab: &Lab, harms: &[(&'static [&'static str], Harm)]) -> (String, Harms) {
     let harms: Harms = Arc::new(Mutex::new(harms.to_vec()));
-    let (pending, tls, server_port) = (harms.clone(), lab.plane.client_tls.clone(), lab.plane.port);
+    let (pending, server) = (harms.clone(), Upstream::of(lab));
     let port = web::serve(move |mut client| {
         let Some(request) = Request::read(&client) else { return };
         let harm = {
@@ -38,16 +38,9 @@ pub fn proxy(lab: &Lab, harms: &[(&'static [&'static str], Harm)]) -> (String, H
             });
             due.map(|index| pending.remove(index).1)
         };
-        let forward = |output: &mut dyn Write| {
-            let connection = rustls::ClientConnection::new(tls.clone(), "127.0.0.1".try_into().unwrap()).unwrap();
-            let mut server = rustls::StreamOwned::new(connection, TcpStream::connect(("127.0.0.1", server_port))?);
-            server.write_all(request.head.replacen("\r\n", "\r\nConnection: close\r\n", 1).as_bytes())?;
-            server.write_all(&request.body)?;
-            std::io::copy(&mut server, output)
-        };
         match harm {
-            None => drop(forward(&mut client)),
-            Some(Harm::LoseReply) => drop(forward(&mut std::io::sink())),
+            None => drop(server.forward(&request, &mut client)),
+            Some(Harm::LoseReply) => drop(server.forward(&request, &mut std::io::sink())),
             Some(Harm::Reset) => {}
             Some(Harm::Answer(status)) => web::respond(&mut client, status, ""),
             Some(Harm::Say(status, body)) => web::respond(&mut client, status, body),
@@ -61,7 +54,31 @@ pub fn proxy(lab: &Lab, harms: &[(&'static [&'static str], Harm)]) -> (String, H
             }
         }
     });
+    (kubeconfig_through(lab, port), harms)
+}
+
+pub fn kubeconfig_through(lab: &Lab, port: u16) -> String {
     let mut config = lab.plane.kubeconfig(serde_json::json!({"token": "operator"}));
     config["clusters"][0]["cluster"] = serde_json::json!({"server": format!("http://127.0.0.1:{port}")});
-    (lab.file("proxied.kubeconfig", config.to_string()), harms)
+    lab.file("proxied.kubeconfig", config.to_string())
+}
+
+/// The real API server.
+pub struct Upstream {
+    tls: Arc<rustls::ClientConfig>,
+    port: u16,
+}
+
+impl Upstream {
+    pub fn of(lab: &Lab) -> Self {
+        Self { tls: lab.plane.client_tls.clone(), port: lab.plane.port }
+    }
+
+    pub fn forward(&self, request: &Request, output: &mut dyn Write) -> std::io::Result<u64> {
+        let connection = rustls::ClientConnection::new(self.tls.clone(), "127.0.0.1".try_into().unwrap()).unwrap();
+        let mut server = rustls::StreamOwned::new(connection, TcpStream::connect(("127.0.0.1", self.port))?);
+        server.write_all(request.head.replacen("\r\n", "\r\nConnection: close\r\n", 1).as_bytes())?;
+        server.write_all(&request.body)?;
+        std::io::copy(&mut server, output)
+    }
 }

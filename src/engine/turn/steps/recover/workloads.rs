@@ -5,7 +5,7 @@ use crate::engine::schedule::health::LOOK_AGAIN;
 use crate::engine::turn::context::Context;
 use crate::engine::{Call, Reply};
 use crate::health::Blame;
-use crate::objects::{Node, PodHealth};
+use crate::objects::{Node, PodHealth, Workload};
 use crate::report::Unwell;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -46,9 +46,14 @@ pub struct Confirmation {
 impl Confirmation {
     pub fn judge(&mut self, node: &Node, reply: Option<Reply>, cx: &mut Context) -> Option<NotYet> {
         let before = cx.entry.baseline.clone().filter(|_| cx.view.rules.watches_pods)?;
+        let drains = cx.view.rules.drain.is_some();
+        // The status of a pod that has come after the drain cannot be from before the upgrade.
+        let has_stayed = |of: &Workload, pod: &PodHealth| {
+            let is_newer = before.newest_pod.is_some_and(|newest| pod.created > newest);
+            before.workloads.contains_key(of) && !(drains && is_newer && !of.is_pinned())
+        };
         let ready = |pod: &PodHealth| {
-            (pod.is_ready() && pod.workload.as_ref().is_some_and(|of| before.workloads.contains_key(of)))
-                .then_some(pod.id)
+            (pod.is_ready() && pod.workload.as_ref().is_some_and(|of| has_stayed(of, pod))).then_some(pod.id)
         };
         let watched: BTreeSet<u64> =
             cx.view.inventory.pods().on(&node.name).filter_map(|(_, pod)| ready(pod)).collect();
