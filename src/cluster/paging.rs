@@ -15,15 +15,15 @@ struct Page<W> {
 }
 
 /// Each page is trimmed before the next is fetched, so that a large cluster is never in memory whole.
-pub async fn list<W: DeserializeOwned, T>(
+pub async fn list<W: DeserializeOwned, T, All: Default + Extend<T>>(
     cluster: &impl Objects,
     collection: Request,
     label_selector: Option<String>,
     field_selector: Option<String>,
     trim: fn(W) -> T,
-) -> Result<Vec<T>, ApiError> {
+) -> Result<All, ApiError> {
     let mut params = ListParams { label_selector, field_selector, ..ListParams::default().limit(PAGE) };
-    let mut all = Vec::new();
+    let mut all = All::default();
     loop {
         let request = collection.list(&params).map_err(|error| ApiError::new(Cause::Refused, error.to_string()))?;
         let page: Page<W> = cluster.get_path(&request.uri().to_string()).await?;

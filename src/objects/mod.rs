@@ -41,6 +41,7 @@ pub use plan_id::PlanId;
 pub use pod::affinity::{HOSTNAME, NodeSelector, PodTerm, Spread};
 pub use pod::footprint::Footprint;
 pub use pod::health::{PodHealth, Readiness, is_only_starting};
+pub use pod::sorter::PodSorter;
 pub use pod::surge::SurgeMark;
 pub use pod::{Owner, Pod, PodPhase, PullFault};
 pub use resources::Resources;

@@ -1,7 +1,7 @@
 //! The pods of a whole cluster, with what decides whether they can be drained.
 
 use super::wire;
-use super::{Budgets, Catalogue, Name, Owner, Pod, Workload, WorkloadSpec};
+use super::{Budgets, Catalogue, Name, Owner, Pod, PodSorter, Workload, WorkloadSpec};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -40,18 +40,10 @@ impl Default for Workloads {
 }
 
 impl Workloads {
-    pub fn by_node(mut pods: Vec<Pod>) -> PodsByNode {
-        let mut sizes: BTreeMap<Name, usize> = BTreeMap::new();
-        for pod in &pods {
-            *sizes.entry(pod.node.clone()).or_default() += 1;
-        }
-        let mut by_node: BTreeMap<Name, Vec<Pod>> =
-            sizes.into_iter().map(|(node, size)| (node, Vec::with_capacity(size))).collect();
-        pods.sort_unstable_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-        for pod in pods {
-            by_node.entry(pod.node.clone()).or_default().push(pod);
-        }
-        Rc::new(by_node)
+    pub fn by_node(pods: impl IntoIterator<Item = Pod>) -> PodsByNode {
+        let mut sorter = PodSorter::default();
+        sorter.extend(pods);
+        sorter.finish()
     }
 
     pub fn all_pods(&self) -> impl Iterator<Item = &Pod> {

@@ -240,7 +240,7 @@ fn forecast_run(plans: &[PlanInput], snapshot: &Snapshot, states: &[StoredState]
         let budgets = snapshot.workloads.budgets.iter().flat_map(|all| all.iter()).cloned().collect();
         let mut pods = Vec::new();
         if plans.iter().any(|plan| plan.rules.watches_pods) {
-            pods.extend(snapshot.workloads.pods.iter().flat_map(|by_node| by_node.values()).flatten().map(Into::into));
+            pods.extend(snapshot.workloads.all_pods().map(|pod| Box::new(pod.into())));
         }
         forecast(
             plans,

@@ -10,9 +10,10 @@ use crate::cluster::{
 };
 use crate::engine::{Feed, Observation};
 use crate::job::{self, JobOrder, ProbeKind};
+use crate::objects::wire::FromWire;
 use crate::objects::{
-    Budget, Budgets, Change, DaemonSets, Job, Lease, Name, Node, NodePatch, PlanId, Pod, PodsByNode, Right, Seen,
-    ServerLease, SurgeMark, Workload, WorkloadSpec, Workloads, keys, names, wire,
+    Budget, Budgets, Change, DaemonSets, Job, Lease, Name, Node, NodePatch, PlanId, Pod, PodSorter, PodsByNode, Right,
+    Seen, ServerLease, SurgeMark, Workload, WorkloadSpec, Workloads, keys, names, wire,
 };
 use crate::plan::Target;
 use crate::state::{Record, RecordKind};
@@ -148,7 +149,7 @@ impl Reads for Live {
     }
 
     async fn all_pods(&self) -> Result<PodsByNode> {
-        self.list_all(&Query::all(Kind::PODS)).await.map(Workloads::by_node)
+        paging::list(self, Kind::PODS.at(None), None, None, Pod::from_wire).await.map(PodSorter::finish)
     }
 
     async fn budgets(&self) -> Result<Budgets> {

@@ -222,7 +222,9 @@ impl Model {
                 name.clone(),
                 Change::Listed(self.pods.values().filter(|pod| pod.namespace == *name).cloned().collect()),
             ),
-            Feed::Pods => Observation::Pod(Change::Listed(self.all_residents().map(Into::into).collect())),
+            Feed::Pods => {
+                Observation::Pod(Change::Listed(self.all_residents().map(|pod| Box::new(pod.into())).collect()))
+            }
             Feed::NodeLeases => {
                 let nodes = self.behaviours.iter().filter(|(_, behaviour)| behaviour.has_lease);
                 Observation::NodeLease(Change::Listed(
@@ -317,7 +319,7 @@ impl Model {
         residents.retain(|resident| resident.uid != pod.uid);
         residents.extend(exists.then(|| pod.clone()));
         self.publish(Observation::PodOn(pod.node.clone(), change(pod.clone(), exists)));
-        let change = change(pod.into(), exists);
+        let change = change(Box::new(pod.into()), exists);
         if let Some(placement) = &mut self.placement {
             placement.observe(&change);
         }

@@ -17,7 +17,8 @@ pub struct IdealCluster {
     /// For each plan: whether an earlier run began it, and what its gates say.
     facts: Vec<(bool, Vec<GateReading>)>,
     /// Until they are asked for. No pod moves.
-    pods: Vec<PodHealth>,
+    #[expect(clippy::vec_box, reason = "the engine takes the boxes over")]
+    pods: Vec<Box<PodHealth>>,
     nodes: BTreeMap<Name, Node>,
     /// By node and name.
     jobs: BTreeMap<Name, BTreeMap<Name, Job>>,
@@ -50,7 +51,13 @@ impl IdealCluster {
         }
     }
 
-    pub fn with(mut self, jobs: &[Job], states: &[StoredState], budgets: Vec<Budget>, pods: Vec<PodHealth>) -> Self {
+    pub fn with(
+        mut self,
+        jobs: &[Job],
+        states: &[StoredState],
+        budgets: Vec<Budget>,
+        pods: Vec<Box<PodHealth>>,
+    ) -> Self {
         for job in jobs {
             self.put_job(job.clone());
         }

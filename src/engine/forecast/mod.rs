@@ -29,7 +29,7 @@ pub struct ForecastInput<'a> {
     pub jobs: &'a [Job],
     pub states: &'a [StoredState],
     pub budgets: Vec<Budget>,
-    pub pods: Vec<PodHealth>,
+    pub pods: Vec<Box<PodHealth>>,
     pub now: Timestamp,
 }
 

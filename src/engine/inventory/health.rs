@@ -77,7 +77,7 @@ impl Health {
         self.ledger = Some(ledger);
     }
 
-    pub fn observe(&mut self, change: Change<PodHealth>, budgets: &Budgets, now: Duration) {
+    pub fn observe(&mut self, change: Change<Box<PodHealth>>, budgets: &Budgets, now: Duration) {
         self.advance(now);
         self.pods.apply(change, |old, new| {
             if let Some(ledger) = &mut self.ledger {

@@ -34,7 +34,7 @@ pub enum Observation {
     ServerLease(Change<ServerLease>),
     CsiNode(Change<CsiNode>),
     Budget(Change<Budget>),
-    Pod(Change<PodHealth>),
+    Pod(Change<Box<PodHealth>>),
     Job(Name, Change<Job>),
     State(Name, Change<StoredState>),
     Pause(Name, Change<Record>),

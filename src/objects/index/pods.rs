@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct PodIndex {
-    /// Boxed, since a tree's nodes are half empty.
+    /// Boxed, since a tree's nodes are half empty, and so that a list's pods move in without a second copy.
     pods: BTreeMap<u64, Box<PodHealth>>,
     /// Those that have no node are under the empty name.
     by_node: BTreeMap<Name, BTreeSet<u64>>,
@@ -19,7 +19,7 @@ impl PodIndex {
     /// `on_change` gets each pod as it was in the index, and as it is now. Both have a workload.
     pub fn apply(
         &mut self,
-        change: Change<PodHealth>,
+        change: Change<Box<PodHealth>>,
         mut on_change: impl FnMut(Option<&PodHealth>, Option<&PodHealth>),
     ) {
         match change {
@@ -38,7 +38,7 @@ impl PodIndex {
         }
     }
 
-    fn put(&mut self, mut pod: PodHealth, on_change: &mut impl FnMut(Option<&PodHealth>, Option<&PodHealth>)) {
+    fn put(&mut self, mut pod: Box<PodHealth>, on_change: &mut impl FnMut(Option<&PodHealth>, Option<&PodHealth>)) {
         // Replicas and neighbours share one copy of these names.
         if let Some((shared, _)) = pod.workload.as_ref().and_then(|workload| self.by_workload.get_key_value(workload)) {
             pod.workload = Some(shared.clone());
@@ -47,7 +47,7 @@ impl PodIndex {
             pod.node = shared.clone();
         }
         let old = self.remove(pod.id);
-        on_change(old.as_deref(), pod.workload.is_some().then_some(&pod));
+        on_change(old.as_deref(), pod.workload.is_some().then_some(&*pod));
         let (Some(workload), false) = (&pod.workload, matches!(pod.readiness, Readiness::Ended(_))) else { return };
         self.by_workload.entry(workload.clone()).or_default().insert(pod.id);
         self.by_node.entry(pod.node.clone()).or_default().insert(pod.id);
@@ -55,7 +55,7 @@ impl PodIndex {
             self.not_ready.insert(pod.id);
         }
         self.newest = self.newest.max(Some(pod.created));
-        self.pods.insert(pod.id, Box::new(pod));
+        self.pods.insert(pod.id, pod);
     }
 
     fn remove(&mut self, id: u64) -> Option<Box<PodHealth>> {

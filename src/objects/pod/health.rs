@@ -128,10 +128,10 @@ impl From<&Pod> for PodHealth {
     }
 }
 
-impl FromWire for PodHealth {
+impl FromWire for Box<PodHealth> {
     type Wire = wire::Pod;
 
     fn from_wire(pod: wire::Pod) -> Self {
-        Self::from(&Pod::from_wire(pod))
+        Self::new((&Pod::from_wire(pod)).into())
     }
 }

@@ -3,6 +3,7 @@
 pub mod affinity;
 pub mod footprint;
 pub mod health;
+pub mod sorter;
 pub mod surge;
 
 use super::wire::{self, FromWire};

@@ -143,7 +143,7 @@ impl Placement {
         removed
     }
 
-    pub fn observe(&mut self, change: &Change<PodHealth>) {
+    pub fn observe(&mut self, change: &Change<Box<PodHealth>>) {
         let present = match change {
             Change::Listed(pods) => {
                 let nodes = std::mem::replace(self, Self::new(self.catalogue.clone())).hosts;
