@@ -267,9 +267,13 @@ impl<'a> Case<'a> {
         let since = self.standing.short_since.unwrap_or(scope.now).max(place.proof().unwrap_or_default().at);
         let weight = self.weight(unit.node.is_none() && self.is_serving(), since);
         // Every eviction leaves such a gap, so the owner is asked only if it lasts. Until then the turn waits.
+        let has_evicted_it = |turn: &Turn| {
+            turn.role == Role::Judged
+                && turn.had(&unit.workload).is_some_and(|had| self.standing.live() + owed < had.ready)
+        };
         let is_usual = weight == Weight::Starting
             && self.may_yet_be_made(since)
-            && blames.iter().any(|blame| matches!(blame, Blame::Turn(_)));
+            && self.evictors.iter().any(|(turn, _)| has_evicted_it(turn));
         let is_fresh = record.owner.as_deref().is_some_and(|(_, read)| scope.now < *read + READ_AGAIN);
         if !record.is_static && !is_fresh && !is_usual {
             verdict.to_read.push((unit.workload.clone(), record.owner_api.clone()));
@@ -281,7 +285,11 @@ impl<'a> Case<'a> {
                 Unwell::Deleted { workload: unit.workload.clone() }
             }
             _ if !is_usual && !self.wants_more(owed, place, since) => return,
-            _ => Unwell::PodMissing { workload: unit.workload.clone(), node: unit.node.clone() },
+            spec => Unwell::PodMissing {
+                workload: unit.workload.clone(),
+                node: unit.node.clone(),
+                cause: spec.and_then(|it| it.refusal.clone()),
+            },
         };
         let finding = Finding { unit: Some(self.unit.clone()), unwell, blame: Blame::Nobody, since, weight };
         if blames.is_empty() {

@@ -3,7 +3,7 @@
 use super::record::Age;
 use super::standing::Standing;
 use super::{Ledger, Unit};
-use crate::objects::{Node, PodIndex, Taint, Workload, WorkloadSpec, names};
+use crate::objects::{Node, PodIndex, Taint, names};
 use crate::policy::removal;
 use crate::report::NodeFault;
 use crate::state::{NodeBaseline, Offer, Replicas};
@@ -18,6 +18,7 @@ pub fn baseline(node: &Node, drivers: &[String], ledger: Option<&Ledger>, pods: 
                 .collect(),
             drivers: drivers.iter().cloned().collect(),
         }),
+        labels: node.labels.iter().map(|(key, _)| names::short_number(key)).collect(),
         newest_pod: pods.newest(),
         has_backlog: pods.on("").next().is_some(),
         ..NodeBaseline::default()
@@ -44,19 +45,13 @@ pub fn baseline(node: &Node, drivers: &[String], ledger: Option<&Ledger>, pods: 
         let record = ledger.and_then(|it| it.records.get(workload));
         record.is_some_and(|it| (it.age == Age::Old || it.is_static) && it.runs_well(replicas.template))
     });
-    if baseline.workloads.keys().any(|workload| workload.kind() == "DaemonSet") {
-        baseline.labels = node.labels.iter().map(|(key, _)| names::short_number(key)).collect();
-    }
     baseline
 }
 
-/// Whether the node is rid of a DaemonSet's pod because it has lost one of the labels that place it. A label that has
-/// only a new value does not count: one that names the kernel rightly moves the node to another DaemonSet.
-pub fn has_shed(node: &Node, before: &NodeBaseline, workload: &Workload, spec: &WorkloadSpec, pods: &PodIndex) -> bool {
-    let is_lost = |key: &String| before.labels.contains(&names::short_number(key)) && !node.labels.has(key);
-    let had_pod = workload.is_pinned() && before.workloads.contains_key(workload);
-    let has_pod = pods.on(&node.name).any(|(of, pod)| of == workload && pod.is_live());
-    had_pod && !has_pod && spec.node_labels.iter().any(is_lost)
+/// One of these keys that the node had before its turn. A label that has only a new value is not lost: one that names
+/// the kernel rightly moves the node to another DaemonSet.
+pub fn lost_label<'k>(node: &Node, before: &NodeBaseline, keys: &'k [String]) -> Option<&'k String> {
+    keys.iter().find(|key| before.labels.contains(&names::short_number(key)) && !node.labels.has(key))
 }
 
 /// Devices and huge pages. An upgrade may rightly reserve more of the others for the system.

@@ -55,7 +55,10 @@ impl From<&wire::Workload> for WorkloadSpec {
     fn from(wire::Workload { metadata, spec, status }: &wire::Workload) -> Self {
         let surge = spec.strategy.rolling_update.max_surge.as_ref();
         let is_zero = |it: &IntOrString| [IntOrString::Int(0), IntOrString::String("0%".into())].contains(it);
-        let replicas = spec.replicas.or(status.desired_number_scheduled).and_then(|count| count.try_into().ok());
+        // A DaemonSet keeps its pod on a node that has been tainted since, or is down, but no longer calls it desired.
+        let on_nodes =
+            status.desired_number_scheduled.map(|desired| desired.saturating_add(status.number_misscheduled));
+        let replicas = spec.replicas.or(on_nodes).and_then(|count| count.try_into().ok());
         let present = Self {
             replicas,
             created: metadata.creation_timestamp,

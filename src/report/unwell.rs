@@ -11,8 +11,8 @@ pub enum Unwell {
     #[error("pod {pod} {}{}", not_ready_on(node), in_brackets(trouble.as_ref()))]
     Pod { workload: Workload, pod: String, node: Name, trouble: Option<String> },
     /// No pod is there to blame. For a pinned workload, `node` is where one is missing.
-    #[error("{}", missing(workload, node.as_ref()))]
-    PodMissing { workload: Workload, node: Option<Name> },
+    #[error("{}{}", missing(workload, node.as_ref()), in_brackets(cause.as_ref()))]
+    PodMissing { workload: Workload, node: Option<Name>, cause: Option<String> },
     #[error("{workload} is deleted, and nothing has taken its place")]
     Deleted { workload: Workload },
     /// Its status is from before the reboot.
@@ -155,7 +155,7 @@ impl Unwell {
             Self::Pod { workload, node, .. } | Self::PodRestarted { workload, node, .. } => {
                 of_workload(workload, Some(node))
             }
-            Self::PodMissing { workload, node } => of_workload(workload, node.as_ref()),
+            Self::PodMissing { workload, node, .. } => of_workload(workload, node.as_ref()),
             Self::Deleted { workload } => of_workload(workload, None),
             Self::Node { node, fault } => format!("Node/{node}:{}", fault.check()),
             Self::Operator { problem, .. } => problem.id(),

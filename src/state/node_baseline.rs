@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct NodeBaseline {
     /// Those that served, and had a pod on it.
     pub workloads: BTreeMap<Workload, Replicas>,
-    /// The fingerprints of its labels' keys, if it had a DaemonSet's pod.
+    /// The fingerprints of its labels' keys.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub labels: BTreeSet<u32>,
     /// When the last container on it had started, by its own clock.

@@ -295,7 +295,7 @@ fn a_node_that_loses_the_label_that_places_a_daemon_set_fails() {
             lab.patch_node("worker-1", json!({"metadata": {"labels": {"edge": null}}}));
             until("its pod is gone", || workloads::pods_of(&lab, "ingress").len() == 1);
         });
-        assert_holds(&ended.exits(1).failure()["message"], "ingress");
+        assert_holds(&ended.exits(1).failure()["message"], "worker-1 has lost the label edge");
         assert_holds(&lab.apply(&plan, &SOON).exits(1).failure()["message"], "ingress");
         assert_eq!(lab.started(), ["worker-1"]);
 
@@ -303,6 +303,36 @@ fn a_node_that_loses_the_label_that_places_a_daemon_set_fails() {
         until_ready(&lab, "ingress", 2);
         lab.apply(&plan, &[]).exits(0);
     }
+}
+
+#[test]
+fn a_daemon_sets_pod_on_a_tainted_node_does_not_stand_in_for_one_that_is_missing() {
+    let lab = Lab::with(0, 2);
+    deploy(&lab, "daemonsets", "agent", 2, json!({}));
+    lab.patch_node("worker-2", json!({"spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}}));
+    let ended = lab.apply_and(&lab.plan(""), &[&SOON[..], &["--only", "worker-1"]].concat(), "worker-1", || {
+        lab.create("resourcequotas", json!({"metadata": {"name": "full"}, "spec": {"hard": {"pods": "0"}}}));
+        until("the quota counts", || lab.list("resourcequotas")[0]["status"]["used"]["pods"].is_string());
+        lab.delete(&format!("pods/{}", pod_on(&lab, "agent", "worker-1")));
+        until("its pod is gone", || workloads::pods_of(&lab, "agent").len() == 1);
+        until("the other is not desired", || lab.list("daemonsets")[0]["status"]["numberMisscheduled"] == 1);
+    });
+    assert_holds(&ended.exits(1).failure()["message"], "agent has no pod on worker-1");
+}
+
+#[test]
+fn a_slow_daemon_set_that_becomes_ready_in_the_turn_is_missed_when_its_label_goes() {
+    let lab = Lab::with(0, 1);
+    lab.label("worker-1", "edge", "yes");
+    lab.behave("worker-1", |node| node.start_time = std::time::Duration::from_secs(8));
+    lab.create("daemonsets", manifest("ingress", 1, json!({"nodeSelector": {"edge": "yes"}})));
+    until("it starts", || json!(workloads::pods_of(&lab, "ingress")).to_string().contains("ContainerCreating"));
+    let ended = lab.apply_and(&lab.plan(""), &["--health-timeout", "2s", "-o", "json"], "worker-1", || {
+        until_ready(&lab, "ingress", 1);
+        lab.patch_node("worker-1", json!({"metadata": {"labels": {"edge": null}}}));
+        until("its pod is gone", || workloads::pods_of(&lab, "ingress").is_empty());
+    });
+    assert_holds(&ended.exits(1).failure()["message"], "worker-1 has lost the label edge");
 }
 
 #[test]

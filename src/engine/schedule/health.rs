@@ -224,12 +224,19 @@ pub fn note_owner(workload: Workload, reply: Option<Reply>, view: View, parts: &
     }
     let mut spec = owner.unwrap_or_default();
     // A DaemonSet no longer counts such a node, but nobody has scaled it down.
-    let listed = turns(None, view, parts).into_iter().filter_map(|turn| view.node_of(turn.entry).zip(turn.before()));
-    let shed =
-        listed.filter(|(node, before)| health::node::has_shed(node, before, &workload, &spec, view.inventory.pods()));
-    let shed = shed.count();
-    spec.replicas = spec.replicas.map(|wanted| wanted.saturating_add(shed));
+    for turn in turns(None, view, parts).into_iter().filter(|turn| lacks_own_pod(&workload, &turn.entry.node, view)) {
+        let Some((node, before)) = view.node_of(turn.entry).zip(turn.before()) else { continue };
+        if let Some(key) = health::node::lost_label(node, before, &spec.node_labels) {
+            spec.refusal = Some(format!("{} has lost the label {key}", node.name));
+            spec.replicas = spec.replicas.map(|wanted| wanted.saturating_add(1));
+        }
+    }
     parts.out.tell_ledger(HealthNews::Owner(workload, spec));
+}
+
+fn lacks_own_pod(workload: &Workload, node: &Name, view: View) -> bool {
+    let had_one = view.inventory.ledger().is_some_and(|ledger| ledger.had(&Unit::on(workload, node)) > 0);
+    workload.is_pinned() && had_one && !view.inventory.pods().on(node).any(|(of, pod)| of == workload && pod.is_live())
 }
 
 pub fn tell_of_lasting(view: View, parts: &mut RolloutParts) {
@@ -349,7 +356,6 @@ pub fn add_newcomers(entry: &mut Entry, view: View, parts: &mut RolloutParts) {
     if !fresh.workloads.is_empty() && baseline_bytes(parts) + fresh.bytes() <= BASELINE_BYTES {
         let known = Rc::make_mut(known);
         known.workloads.extend(fresh.workloads);
-        known.labels.extend(fresh.labels);
         (known.started, known.newest_pod) = (fresh.started.max(known.started), fresh.newest_pod);
         tell_counts(entry, parts);
     }

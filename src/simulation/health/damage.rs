@@ -9,7 +9,7 @@ use crate::cluster::sim::{Model, residents};
 use crate::objects::{Name, Node, Pod, PodPhase, Resources, Taint};
 use crate::simulation::scenario::{chance, seconds};
 use crate::simulation::world::{
-    self, Ailment, App, AppRef, Distribution, GPU, HUGE_PAGES, Kind, Robustness, Scope, Symptom, TICK,
+    self, Ailment, App, AppRef, Distribution, GPU, HUGE_PAGES, Kind, OS, Robustness, Scope, Symptom, TICK,
 };
 use fastrand::Rng;
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,8 +23,6 @@ use tokio::time::{Instant, sleep};
 const WELL: Duration = Duration::from_secs(65);
 /// Five renewals of an API server's Lease.
 const SILENCE: Duration = Duration::from_secs(50);
-/// A label of every node.
-const OS: &str = "kubernetes.io/os";
 /// Longer than the baseline waits.
 const SLOW_START: Duration = Duration::from_secs(25);
 

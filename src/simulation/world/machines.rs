@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// A node has one.
+pub const OS: &str = "kubernetes.io/os";
 pub const GPU: &str = "nvidia.com/gpu";
 pub const HUGE_PAGES: &str = "hugepages-2Mi";
 pub const MEMORY: &str = "memory";
@@ -43,7 +44,7 @@ pub fn node(name: &str, is_server: bool, distribution: Distribution, created: Ti
     Node {
         name: name.into(),
         uid: name.into(),
-        labels: [(HOSTNAME, name)].iter().chain(roles).copied().collect(),
+        labels: [(HOSTNAME, name), (OS, "linux")].iter().chain(roles).copied().collect(),
         created,
         ready: true,
         is_etcd_voter: (is_server && distribution == Distribution::K3s).then_some(true),

@@ -10,7 +10,7 @@ mod owners;
 mod volumes;
 
 pub use app::{Ailment, App, Kind, Scope, Symptom};
-pub use machines::{Distribution, GPU, HUGE_PAGES, MEMORY, node, set_drivers};
+pub use machines::{Distribution, GPU, HUGE_PAGES, MEMORY, OS, node, set_drivers};
 pub use volumes::{Robustness, set_volume};
 
 use crate::cluster::sim::Model;
