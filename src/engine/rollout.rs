@@ -203,7 +203,7 @@ impl Rollout {
         }
         for change in std::mem::take(&mut out.own_changes) {
             is_news |= matches!(change, OwnChange::TakeBaseline | OwnChange::Health(_));
-            if let OwnChange::Health(HealthNews::Owner(..)) = change {
+            if let OwnChange::Health(HealthNews::Owner { .. }) = change {
                 for entry in slots.list().entries().iter().filter(|entry| entry.phase.follows_uncordon()) {
                     out.queue.touch(WorkKey::Turn(entry.node.clone()));
                 }

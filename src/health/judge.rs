@@ -313,6 +313,8 @@ impl<'a> Case<'a> {
         let has = (record.live + owed + stuck) as usize;
         let budgets = record.footprint.iter().flat_map(|it| scope.budgets.selecting(&it.namespace, &it.labels));
         match spec.replicas {
+            // The ledger has let go of the nodes that a DaemonSet no longer selects.
+            Some(_) if unit.node.is_some() => !spec.is_deleted,
             Some(wanted) => has < wanted,
             // A custom resource that exists, and has no count.
             None if spec.created.is_some() => !self.evictors.is_empty() || self.is_left_short,

@@ -244,7 +244,15 @@ impl Ledger {
     }
 
     /// What an owner no longer wants is not missed. One that cannot be read has the default `spec`.
-    pub fn note_owner(&mut self, workload: &Workload, spec: WorkloadSpec, pods: &PodIndex, now: Duration) {
+    /// `unselected`: the nodes on which a DaemonSet wants no pod any more.
+    pub fn note_owner(
+        &mut self,
+        workload: &Workload,
+        spec: WorkloadSpec,
+        unselected: &BTreeSet<Name>,
+        pods: &PodIndex,
+        now: Duration,
+    ) {
         let units: Vec<Unit> = self.units_of(workload).cloned().collect();
         let Some(record) = self.records.get_mut(workload) else { return };
         let was_there = record.age == Age::Unknown && spec.created.is_some_and(|it| self.baseline.predates(it));
@@ -257,15 +265,18 @@ impl Ledger {
         }
         let may_not_vanish = workload.namespace() == SYSTEM_NAMESPACE && self.baseline.server.is_some();
         let wanted = spec.replicas.filter(|_| !(spec.is_deleted && may_not_vanish));
-        let (wanted, live) = (wanted.and_then(|it| it.try_into().ok()).unwrap_or(u32::MAX), record.live);
+        let (wanted, is_deleted) = (wanted.and_then(|it| it.try_into().ok()).unwrap_or(u32::MAX), spec.is_deleted);
         record.owner = Some(Box::new((spec, now)));
         for unit in units {
             let Some(standing) = self.units.get_mut(&unit) else { continue };
             if was_there && standing.excuse.is_none() {
                 standing.had = standing.had.max((standing.steady() + standing.placed).max(standing.live().min(1)));
             }
-            standing.had =
-                standing.had.min(if unit.node.is_some() && wanted <= live { standing.live() } else { wanted });
+            standing.had = standing.had.min(match &unit.node {
+                Some(node) if unselected.contains(node) => standing.live(),
+                Some(_) if !is_deleted => u32::MAX,
+                _ => wanted,
+            });
             self.refresh(&unit, now);
         }
     }

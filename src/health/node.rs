@@ -3,7 +3,7 @@
 use super::record::Age;
 use super::standing::Standing;
 use super::{Ledger, Unit};
-use crate::objects::{Node, PodIndex, Taint, names};
+use crate::objects::{Node, NodeSelector, PodIndex, Taint, WorkloadSpec, names};
 use crate::policy::removal;
 use crate::report::NodeFault;
 use crate::state::{NodeBaseline, Offer, Replicas};
@@ -48,10 +48,11 @@ pub fn baseline(node: &Node, drivers: &[String], ledger: Option<&Ledger>, pods: 
     baseline
 }
 
-/// One of these keys that the node had before its turn. A label that has only a new value is not lost: one that names
-/// the kernel rightly moves the node to another DaemonSet.
-pub fn lost_label<'k>(node: &Node, before: &NodeBaseline, keys: &'k [String]) -> Option<&'k String> {
-    keys.iter().find(|key| before.labels.contains(&names::short_number(key)) && !node.labels.has(key))
+/// A label that the workload selects nodes by, and that the node had before its turn. One that has only a new value is
+/// not lost: a label that names the kernel rightly moves the node to another DaemonSet.
+pub fn lost_label<'s>(node: &Node, before: &NodeBaseline, spec: &'s WorkloadSpec) -> Option<&'s str> {
+    let mut keys = spec.node_selectors.iter().flat_map(NodeSelector::keys);
+    keys.find(|key| before.labels.contains(&names::short_number(key)) && !node.labels.has(key))
 }
 
 /// Devices and huge pages. An upgrade may rightly reserve more of the others for the system.

@@ -1,7 +1,7 @@
 //! What a pod is one replica of.
 
 use super::wire;
-use super::{Labels, Name, NodeSelector, keys};
+use super::{Labels, Name, Node, NodeSelector, Taint, Toleration, keys};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::{Deserialize, Serialize};
@@ -25,8 +25,9 @@ pub struct WorkloadSpec {
     pub is_ordered: bool,
     /// `None` if it has no template that we can read.
     pub template_labels: Option<Labels>,
-    /// The keys of the node labels by which its pods are placed.
-    pub node_labels: Vec<String>,
+    /// These two are of its template.
+    pub node_selectors: Vec<NodeSelector>,
+    pub tolerations: Vec<Toleration>,
     /// Its own updates run a new pod beside an old one.
     pub can_surge: bool,
     /// Why its controller cannot create a pod, such as a full quota.
@@ -36,6 +37,14 @@ pub struct WorkloadSpec {
 impl WorkloadSpec {
     pub fn deleted() -> Self {
         Self { replicas: Some(0), is_deleted: true, ..Self::default() }
+    }
+
+    /// Of a DaemonSet. Its count of desired pods cannot tell: that lags, and leaves out nodes that are down or tainted.
+    pub fn selects(&self, node: &Node) -> bool {
+        // These come and go with the node's conditions, and most are tolerated without being listed.
+        let is_passing = |taint: &Taint| taint.key.starts_with("node.kubernetes.io/");
+        self.node_selectors.iter().all(|selector| selector.matches(node))
+            && node.taints.iter().all(|taint| is_passing(taint) || !taint.repels(&self.tolerations))
     }
 
     /// Of a custom resource. These are the usual names for its count.
@@ -55,17 +64,15 @@ impl From<&wire::Workload> for WorkloadSpec {
     fn from(wire::Workload { metadata, spec, status }: &wire::Workload) -> Self {
         let surge = spec.strategy.rolling_update.max_surge.as_ref();
         let is_zero = |it: &IntOrString| [IntOrString::Int(0), IntOrString::String("0%".into())].contains(it);
-        // A DaemonSet keeps its pod on a node that has been tainted since, or is down, but no longer calls it desired.
-        let on_nodes =
-            status.desired_number_scheduled.map(|desired| desired.saturating_add(status.number_misscheduled));
-        let replicas = spec.replicas.or(on_nodes).and_then(|count| count.try_into().ok());
+        let replicas = spec.replicas.or(status.desired_number_scheduled).and_then(|count| count.try_into().ok());
         let present = Self {
             replicas,
             created: metadata.creation_timestamp,
             is_deleted: false,
             is_ordered: spec.pod_management_policy == "OrderedReady",
             template_labels: Some(spec.template.metadata.labels.clone()),
-            node_labels: NodeSelector::all_of(&spec.template.spec).iter().flat_map(NodeSelector::keys).collect(),
+            node_selectors: NodeSelector::all_of(&spec.template.spec),
+            tolerations: spec.template.spec.tolerations.clone(),
             is_rolling: match status.desired_number_scheduled {
                 Some(desired) => status.updated_number_scheduled < desired,
                 None if !status.update_revision.is_empty() => status.current_revision != status.update_revision,

@@ -95,8 +95,21 @@ fn a_node_whose_new_kernel_takes_it_out_of_a_daemon_set_does_not_fail() {
     deploy(&lab, "daemonsets", "driver", 2, json!({"nodeSelector": {"kernel": "6.1"}}));
     let ended = lab.apply_and(&lab.plan(""), &["--health-timeout", "10s"], "worker-1", || {
         lab.patch_node("worker-1", json!({"metadata": {"labels": {"kernel": "6.12", "unused": null}}}));
-        until("its pod is gone", || workloads::pods_of(&lab, "driver").len() == 1);
+        until("its pod is gone", || pods_of(&lab, "driver").len() == 1);
     });
+    ended.exits(0);
+}
+
+#[test]
+fn a_daemon_sets_pod_that_an_old_taint_keeps_from_coming_back_fails_nobody() {
+    let lab = Lab::with(0, 1);
+    deploy(&lab, "daemonsets", "agent", 1, json!({}));
+    lab.patch_node("worker-1", json!({"spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}}));
+    let ended =
+        lab.apply_and(&lab.plan("tolerations: [{operator: Exists}]"), &["--health-timeout", "10s"], "worker-1", || {
+            lab.delete(&format!("pods/{}", pod_on(&lab, "agent", "worker-1")));
+            until("its pod is gone", || pods_of(&lab, "agent").is_empty());
+        });
     ended.exits(0);
 }
 

@@ -4,6 +4,7 @@ use crate::health::{self, Ledger, Present, Proof, Unit};
 use crate::objects::{Budgets, Change, Name, Node, PodHealth, PodIndex, Workload, WorkloadSpec};
 use crate::report::{Problem, Reading};
 use crate::state::{Baseline, Entry, Offer};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -23,7 +24,12 @@ pub enum HealthNews {
     LeftShort(Workload, u32),
     Proved(Name, Proof),
     Offer(Name, Offer),
-    Owner(Workload, WorkloadSpec),
+    /// As [`Ledger::note_owner`] takes it.
+    Owner {
+        workload: Workload,
+        spec: WorkloadSpec,
+        unselected: BTreeSet<Name>,
+    },
     Operators(Vec<Reading>),
     ExcuseProblems(Vec<Problem>),
 }
@@ -107,7 +113,9 @@ impl Health {
             HealthNews::LeftShort(workload, ready) => ledger.note_left_short(workload, ready, now),
             HealthNews::Proved(node, proof) => ledger.note_proof(node, proof),
             HealthNews::Offer(node, offer) => ledger.note_offer(node, offer),
-            HealthNews::Owner(workload, spec) => ledger.note_owner(&workload, spec, &self.pods, now),
+            HealthNews::Owner { workload, spec, unselected } => {
+                ledger.note_owner(&workload, spec, &unselected, &self.pods, now)
+            }
             HealthNews::Operators(readings) => ledger.note_operators(&readings, now),
             HealthNews::ExcuseProblems(problems) => ledger.excuse_problems(&problems),
         }

@@ -40,7 +40,9 @@ impl Outbox {
 
     /// Its owner has answered, and the ledger is about to hear.
     pub fn has_news_of(&self, workload: &Workload) -> bool {
-        self.own_changes.iter().any(|it| matches!(it, OwnChange::Health(HealthNews::Owner(of, _)) if of == workload))
+        self.own_changes
+            .iter()
+            .any(|it| matches!(it, OwnChange::Health(HealthNews::Owner { workload: of, .. }) if of == workload))
     }
 
     pub fn tell_notes(&mut self, entry: &Entry) {

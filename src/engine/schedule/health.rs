@@ -223,20 +223,21 @@ pub fn note_owner(workload: Workload, reply: Option<Reply>, view: View, parts: &
         parts.out.tell(Event::Notice(Notice::OwnerNotChecked { workload: workload.clone(), error: error.clone() }));
     }
     let mut spec = owner.unwrap_or_default();
-    // A DaemonSet no longer counts such a node, but nobody has scaled it down.
-    for turn in turns(None, view, parts).into_iter().filter(|turn| lacks_own_pod(&workload, &turn.entry.node, view)) {
-        let Some((node, before)) = view.node_of(turn.entry).zip(turn.before()) else { continue };
-        if let Some(key) = health::node::lost_label(node, before, &spec.node_labels) {
-            spec.refusal = Some(format!("{} has lost the label {key}", node.name));
-            spec.replicas = spec.replicas.map(|wanted| wanted.saturating_add(1));
+    let (turns, mut unselected) = (turns(None, view, parts), BTreeSet::new());
+    let units = view.inventory.ledger().into_iter().flat_map(Ledger::suspects).filter(|it| it.workload == workload);
+    for name in units.filter_map(|unit| unit.node.as_ref()) {
+        let node = view.inventory.node(name);
+        if node.is_some_and(|node| spec.selects(node)) {
+            continue;
+        }
+        // A node that loses the label in its turn has lost the pod, and nobody has moved the DaemonSet.
+        let before = turns.iter().find(|turn| turn.entry.node == *name).and_then(|turn| turn.before());
+        match node.zip(before).and_then(|(node, before)| health::node::lost_label(node, before, &spec)) {
+            Some(key) => spec.refusal = Some(format!("{name} has lost the label {key}")),
+            None => _ = unselected.insert(name.clone()),
         }
     }
-    parts.out.tell_ledger(HealthNews::Owner(workload, spec));
-}
-
-fn lacks_own_pod(workload: &Workload, node: &Name, view: View) -> bool {
-    let had_one = view.inventory.ledger().is_some_and(|ledger| ledger.had(&Unit::on(workload, node)) > 0);
-    workload.is_pinned() && had_one && !view.inventory.pods().on(node).any(|(of, pod)| of == workload && pod.is_live())
+    parts.out.tell_ledger(HealthNews::Owner { workload, spec, unselected });
 }
 
 pub fn tell_of_lasting(view: View, parts: &mut RolloutParts) {

@@ -39,8 +39,8 @@ impl NodeSelector {
     }
 
     /// Of the labels that it looks at.
-    pub fn keys(&self) -> impl Iterator<Item = String> {
-        self.0.iter().flat_map(|term| &term.labels).map(|clause| clause.key.clone())
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|term| &term.labels).map(|clause| clause.key.as_str())
     }
 
     /// The names or host names of the only nodes that can match, if it gives them.

@@ -19,7 +19,6 @@ lenient! {
         conditions: Conditions,
         desired_number_scheduled: Option<i64>,
         updated_number_scheduled: i64,
-        number_misscheduled: i64,
         current_revision: String,
         update_revision: String,
     }

@@ -2,8 +2,9 @@
 
 use super::app::{App, Kind};
 use crate::cluster::sim::{Model, residents};
-use crate::objects::{Budget, Name, Pod, Quantity, Selector, WorkloadSpec};
+use crate::objects::{Budget, Name, NodeSelector, Pod, Quantity, Selector, WorkloadSpec};
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Toleration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 /// What a controller does in one pass.
@@ -133,7 +134,12 @@ pub fn report(model: &mut Model, app: &App) {
         created: app.created,
         is_rolling: app.is_rolling,
         can_surge: app.can_surge,
-        node_labels: app.node_label.into_iter().map(Into::into).collect(),
+        node_selectors: app
+            .node_label
+            .iter()
+            .map(|key| NodeSelector::of_labels(&[(*key, "linux")].into_iter().collect()))
+            .collect(),
+        tolerations: vec![Toleration { operator: Some("Exists".into()), ..Toleration::default() }.into()],
         ..WorkloadSpec::default()
     };
     let owners = model.owners.get_or_insert_default();
