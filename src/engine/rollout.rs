@@ -356,9 +356,6 @@ impl Rollout {
             let result = outcome.nodes.entry(node).or_insert(NodeResult::Remaining);
             *result = NodeResult::Remaining.max(*result);
         }
-        if let Some(ledger) = view.inventory.ledger().filter(|_| view.rules.watches_pods) {
-            outcome.failing = ledger.failing_newcomers(view.inventory.pods());
-        }
         outcome
     }
 }

@@ -161,8 +161,13 @@ impl Engine {
 
     /// How far each plan has come. `None` until the nodes are known.
     pub fn outcomes(&self) -> Option<Vec<Outcome>> {
-        let outcome = |(place, rollout): (usize, &Rollout)| {
-            self.outcomes.get(&place).cloned().unwrap_or_else(|| rollout.outcome(None, &self.run))
+        // As it is now, since plans that run side by side end in any order.
+        let watches_pods = self.rollouts.iter().any(|rollout| rollout.rules().watches_pods);
+        let ledger = self.inventory().ledger().filter(|_| watches_pods);
+        let failing = ledger.map(|ledger| ledger.failing_newcomers(self.inventory().pods())).unwrap_or_default();
+        let outcome = |(place, rollout): (usize, &Rollout)| Outcome {
+            failing: failing.clone(),
+            ..self.outcomes.get(&place).cloned().unwrap_or_else(|| rollout.outcome(None, &self.run))
         };
         self.schedule.is_some().then(|| self.rollouts.iter().enumerate().map(outcome).collect())
     }

@@ -37,7 +37,7 @@ fn life_never_fails_a_run_and_damage_never_passes() {
 fn seeds_that_have_failed_stay_mended() {
     for seed in [
         181, 1206, 2094, 2107, 3182, 4620, 4727, 5012, 5431, 6214, 6450, 7033, 7577, 7711, 8139, 10175, 10238, 11291,
-        11315, 13097, 13537, 14441, 16601, 17050, 19515,
+        11315, 12383, 13097, 13537, 14441, 16601, 17050, 19515,
     ] {
         assert_eq!(super::seeds::run_virtually(play(seed)), Ok(()), "seed {seed}");
     }
