@@ -74,6 +74,26 @@ fn a_new_app_that_crashes_on_an_upgraded_node_is_only_named_in_the_summary() {
 }
 
 #[test]
+fn the_summary_names_a_new_app_that_begins_to_crash_after_a_parallel_plan_has_ended() {
+    let lab = Lab::with(0, 2);
+    let on = |node| format!("nodeSelector: {{matchLabels: {{kubernetes.io/hostname: {node}}}}}");
+    let quick = lab.other_plan("quick", "", &on("worker-2"));
+    let ended = lab.apply_and(
+        &lab.plan(&on("worker-1")),
+        &[&SOON[..], &["-f", &quick, "--parallel"]].concat(),
+        "worker-1",
+        || {
+            until("the other plan is through", || {
+                lab.node("worker-2")["metadata"]["labels"].to_string().contains("/quick")
+            });
+            lab.create("deployments", manifest("prototype", 1, crashing()));
+            lab.until_pods_run("app=prototype", 1);
+        },
+    );
+    ended.exits(0).sums_up("prototype");
+}
+
+#[test]
 fn a_bad_release_that_leaves_an_old_pod_ready_does_not_hold_an_upgrade_of_servers() {
     let lab = Lab::with(1, 1);
     deploy(&lab, "deployments", "web", 2, only_on("worker-1"));
