@@ -4,9 +4,9 @@
 # new kubelet is not healthy within two minutes (--var GUARD_SECONDS=120) puts the old one back by itself.
 # kubeadm writes the control plane's manifests anew. If you patch them, pass --var KUBEADM_ARGS=--patches=DIR.
 #
-# Run for real, on Debian 12 with apt and systemd: 1.33.4 to 1.34.3 with one server, and the backup and restore of that
-# server; the guard, also across a reboot; the undo. Three servers were upgraded without the backup.
-# Not run: dnf, Kubernetes' own repository and images, and a change of etcd's version.
+# Run for real, on Debian 12 with apt and systemd: 1.33.4 to 1.34.3 with one server and with three, each with its backup;
+# the restore of a single server; the guard, also across a reboot; the undo.
+# Not run: dnf, Kubernetes' own repository and images, a change of etcd's version, and the restore of several servers.
 apiVersion: v1
 kind: Secret
 metadata:
