@@ -194,8 +194,10 @@ fn a_single_replica_that_is_evicted_onto_the_other_node_in_flight_is_evicted_aga
     let ended = lab.apply_and(&lab.plan("concurrency: 2\ndrain: {timeout: 20s}"), &flags, "worker-1", || {
         until("it has moved", || pods_of(&lab, "web").iter().any(|pod| pod["spec"]["nodeName"] == "worker-2"));
         until_ready(&lab, "web", 1);
+        lab.hold("worker-2");
         lab.behave("worker-2", |node| node.holds_pull = false);
         lab.until_running("worker-2");
+        lab.release("worker-2");
     });
     ended.exits(0);
     assert_eq!(lab.done(), ["worker-1", "worker-2"]);
