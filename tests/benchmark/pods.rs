@@ -1,4 +1,4 @@
-//! A rollout in a cluster of 150,000 pods. No control plane on this machine holds so many, so a proxy before a real
+//! A rollout in a cluster of 150,000 pods. A local control plane is too slow to make so many, so a proxy before a real
 //! one answers the lists of all pods.
 
 use crate::cluster::fresh;

@@ -252,34 +252,35 @@ fn one_pod_that_was_unwell_before_excuses_no_other_of_its_workload() {
     assert_eq!(lab.started(), ["worker-1"]);
 }
 
-#[test]
-fn a_pod_that_was_only_starting_when_the_run_began_counts_once_it_is_ready() {
-    let lab = Lab::with(0, 2);
-    lab.behave("worker-1", |node| node.start_time = std::time::Duration::from_secs(2));
-    lab.create("deployments", manifest("web", 1, only_on("worker-1")));
-    until("it starts", || json!(workloads::pods_of(&lab, "web")).to_string().contains("ContainerCreating"));
-    let ended = lab.apply_and(&lab.plan(""), &["--health-timeout", "5s", "-o", "json"], "worker-1", || {
-        until_ready(&lab, "web", 1);
-        lab.afflict("web", Some(Ailment::Crashes));
-        until_ready(&lab, "web", 0);
-    });
-    assert_holds(&ended.exits(1).failure()["message"], "web");
+/// Leaves the app's one pod on `worker-1`, in a start of so many seconds.
+fn start_slowly(lab: &Lab, plural: &str, app: &str, pod: Value, seconds: u64) {
+    lab.behave("worker-1", |node| node.start_time = std::time::Duration::from_secs(seconds));
+    lab.create(plural, manifest(app, 1, pod));
+    until("it starts", || json!(workloads::pods_of(lab, app)).to_string().contains("ContainerCreating"));
 }
 
-#[test]
-fn a_pod_that_starts_more_slowly_than_the_baseline_waits_counts_once_it_is_ready_too() {
+/// The baseline waits no longer than `health_timeout`.
+#[track_caller]
+fn a_starting_pod_counts(start_seconds: u64, health_timeout: &str) {
     let lab = Lab::with(0, 2);
-    lab.behave("worker-1", |node| node.start_time = std::time::Duration::from_secs(8));
-    lab.create("deployments", manifest("web", 1, only_on("worker-1")));
-    until("it starts", || json!(workloads::pods_of(&lab, "web")).to_string().contains("ContainerCreating"));
-    // The baseline waits no longer than this timeout.
-    let ended = lab.apply_and(&lab.plan(""), &["--health-timeout", "2s", "-o", "json"], "worker-1", || {
+    start_slowly(&lab, "deployments", "web", only_on("worker-1"), start_seconds);
+    let ended = lab.apply_and(&lab.plan(""), &["--health-timeout", health_timeout, "-o", "json"], "worker-1", || {
         until_ready(&lab, "web", 1);
         lab.afflict("web", Some(Ailment::Crashes));
         until_ready(&lab, "web", 0);
     });
     assert_holds(&ended.exits(1).failure()["message"], "web");
     assert_eq!(lab.started(), ["worker-1"]);
+}
+
+#[test]
+fn a_pod_that_was_only_starting_when_the_run_began_counts_once_it_is_ready() {
+    a_starting_pod_counts(2, "5s");
+}
+
+#[test]
+fn a_pod_that_starts_more_slowly_than_the_baseline_waits_counts_once_it_is_ready_too() {
+    a_starting_pod_counts(8, "2s");
 }
 
 #[test]
@@ -324,9 +325,7 @@ fn a_daemon_sets_pod_on_a_tainted_node_does_not_stand_in_for_one_that_is_missing
 fn a_slow_daemon_set_that_becomes_ready_in_the_turn_is_missed_when_its_label_goes() {
     let lab = Lab::with(0, 1);
     lab.label("worker-1", "edge", "yes");
-    lab.behave("worker-1", |node| node.start_time = std::time::Duration::from_secs(8));
-    lab.create("daemonsets", manifest("ingress", 1, json!({"nodeSelector": {"edge": "yes"}})));
-    until("it starts", || json!(workloads::pods_of(&lab, "ingress")).to_string().contains("ContainerCreating"));
+    start_slowly(&lab, "daemonsets", "ingress", json!({"nodeSelector": {"edge": "yes"}}), 8);
     let ended = lab.apply_and(&lab.plan(""), &["--health-timeout", "2s", "-o", "json"], "worker-1", || {
         until_ready(&lab, "ingress", 1);
         lab.patch_node("worker-1", json!({"metadata": {"labels": {"edge": null}}}));
